@@ -1,0 +1,117 @@
+ingest:
+  min_pairs: 10               # Fewer hazy/clear pairs than this is an error.
+
+split:
+  protocol: "scene"           # scene keeps a scene and its duplicates on one side; paper splits by image.
+  seed: 0                     # Chooses the split.
+  paired_fraction: null       # Share of training pairs that stay pairs. null: 1 under scene, 0.5 under paper.
+  unpaired_side: "both"       # Which images of the other pairs are kept, as unpaired photos.
+
+codec:
+  kind: "vqgan"               # pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder.
+  working_size: 160           # Images are resized to about this many pixels squared for encoding. null: as they are.
+  factor: 4                   # pool, vqgan: pixels per latent, along each side.
+  extremes: true              # pool: keep each cell's darkest and brightest values beside its mean.
+  channels: 4                 # vqgan: latent channels.
+  width: 32                   # vqgan: hidden channels.
+  codebook_size: 1024         # vqgan: number of codes.
+  source: null                # pretrained: hub name or folder of a VQModel or an AutoencoderKL.
+  subfolder: null             # pretrained: folder inside the source.
+  training:
+    steps: 600                # Optimiser steps. 0 leaves a pretrained codec as it is.
+    max_epochs: 400           # Fewer steps on small data: at most this many crops per image. null: no limit.
+    batch_size: 8             # Crops per step, over all processes.
+    crop: 16                  # Side of a training crop, in latents.
+    learning_rate: 0.0007     # Peak learning rate of AdamW.
+    schedule: "decay"         # decay warms up, holds and falls to zero.
+    weight_decay: 0.01        # 0 makes the optimiser plain Adam.
+    clip_norm: 1.0            # Largest gradient norm. null: no clipping.
+    ema_decay: 0.99           # Decay of the averaged weights, which are the ones validated and kept.
+    validate_every: 100       # Steps between validations. Each also writes a checkpoint.
+    seed: 0                   # Seeds the weights and every batch.
+    max_images: 2000          # At most this many training images are used.
+    codebook_weight: 1.0      # Weight of the codebook loss.
+    adversarial_weight: 0.002  # Weight of the patch discriminator's loss, in the second half of training.
+
+cache_latents:
+  variants: 4                 # Versions of each training image: itself, then flipped, rescaled and shifted ones.
+  max_zoom: 1.25              # Variants are rescaled by up to this factor, either way.
+  seed: 0                     # Seeds the variants.
+
+bridge:
+  timesteps: 1000             # T, the number of steps between the two ends.
+  variance_factor: 1.0        # s: the variance at m = t/T is 2s m(1 - m).
+
+network:
+  width: 16                   # Channels of the first level.
+  multipliers: [1, 2, 3, 4]   # Channels of each level, in widths. Each level halves the resolution.
+  blocks: 1                   # Residual blocks per level on the way down.
+  decoder_blocks: 1           # Residual blocks per level on the way up.
+  attention: false            # Self-attention in the middle.
+  norm: "none"                # Normalisation inside the blocks.
+  global_context: true        # Modulate each block by its features' mean and spread over the image.
+  head: "affine"              # affine predicts a gain and an offset on the input; direct predicts the latent.
+  branches: ["vanilla", "central", "angular", "horizontal", "vertical"]  # The RDC block's branches.
+
+train_stage1:
+  steps: 700                  # Optimiser steps.
+  max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
+  batch_size: 8               # Crops per step, over all processes.
+  crop: 32                    # Side of a training crop, in latents.
+  learning_rate: 0.0007       # Peak learning rate of AdamW.
+  schedule: "decay"           # decay warms up, holds and falls to zero.
+  weight_decay: 0.01          # 0 makes the optimiser plain Adam.
+  clip_norm: 1.0              # Largest gradient norm. null: no clipping.
+  ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
+  validate_every: 100         # Steps between validations. Each also writes a checkpoint.
+  seed: 0                     # Seeds the weights and every batch.
+  corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
+  density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
+  timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
+  dehaze_share: 0.7           # edges: share of crops that train dehazing rather than hazing.
+  em_rounds: 0                # Explicit EM rounds, which fill the second half of training. 0: real pairs throughout.
+  em_real_share: 0.5          # Share of real pairs during the EM rounds.
+
+pseudo_label:
+  steps: 1                    # Sampling steps.
+  stochastic: false           # Add the bridge's noise between steps.
+  seed: 0                     # Seeds that noise.
+  window: null                # Side of the sliding window, in latents. null: the whole image at once.
+  stride: 16                  # Distance between windows, in latents.
+  sources: "both"             # Which unpaired images get their other side made.
+
+train_stage2:
+  steps: 700                  # Optimiser steps.
+  max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
+  batch_size: 8               # Crops per step, over all processes.
+  crop: 32                    # Side of a training crop, in latents.
+  learning_rate: 0.0007       # Peak learning rate of AdamW.
+  schedule: "decay"           # decay warms up, holds and falls to zero.
+  weight_decay: 0.01          # 0 makes the optimiser plain Adam.
+  clip_norm: 1.0              # Largest gradient norm. null: no clipping.
+  ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
+  validate_every: 100         # Steps between validations. Each also writes a checkpoint.
+  seed: 0                     # Seeds the weights and every batch.
+  corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
+  density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
+  real_share: 0.6             # Share of real pairs mixed in with the pseudo-pairs.
+
+restore:
+  steps: 1                    # Sampling steps.
+  stochastic: false           # Add the bridge's noise between steps.
+  seed: 0                     # Seeds that noise.
+  window: null                # Side of the sliding window, in latents. null: the whole image at once.
+  stride: 16                  # Distance between windows, in latents.
+  haze_steps: 4               # Sampling steps when making haze, which is always stochastic.
+  detail_transfer: true       # Apply the result to the photo's own pixels as a local gain and offset, not by decoding.
+  radius: 3                   # Detail transfer: radius of the local fit, in latents.
+  epsilon: 0.0001             # Detail transfer: variance below which an area counts as flat.
+
+evaluate:
+  no_reference: ["niqe", "musiq"]  # Metrics beside PSNR and SSIM. Their weights are downloaded unless given below.
+  niqe_weights: null          # Local file with NIQE's parameters (.mat).
+  musiq_weights: null         # Local file with MUSIQ's weights (.pth).
+
+mlflow:
+  experiment: "emb3dm"        # Experiment that holds the runs.
+  model_name: "emb3dm"        # Name in the model registry.

@@ -1,0 +1,3 @@
+from emb3dm.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The Brownian bridge: tensor maths that knows no network and no file."""

@@ -1,0 +1,30 @@
+"""The `emb3dm` command. Heavy packages are imported only inside the command that needs them."""
+
+import sys
+
+import typer
+
+from emb3dm.cli import photos, workspaces
+from emb3dm.errors import UserError
+
+app = typer.Typer(
+    help="Train, track and run EM-B³DM dehazing models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (workspaces.init, photos.dehaze, photos.haze, photos.score, workspaces.sync, workspaces.stage):
+    app.command()(command)
+app.command(hidden=True)(workspaces.demo_data)
+
+
+def run(commands: typer.Typer) -> None:
+    """Show a problem with the user's files or settings as a message, with exit status 1."""
+    try:
+        commands()
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")
+
+
+def main() -> None:
+    run(app)

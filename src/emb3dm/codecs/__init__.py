@@ -1,0 +1,1 @@
+"""Ways between images and the latent space that the bridge lives in."""

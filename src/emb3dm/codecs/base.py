@@ -1,0 +1,49 @@
+"""The interface that every codec has."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Codec(nn.Module, ABC):
+    """Images are (B, 3, H, W) in [0, 1]; latents are (B, channels, H / factor, W / factor)."""
+
+    factor: int
+    channels: int
+    working_size: int | None = None
+    commutes_with_flips = False
+
+    @abstractmethod
+    def encode(self, images: Tensor) -> Tensor:
+        """Continuous latents: a VQ codec quantises when it decodes."""
+
+    @abstractmethod
+    def decode(self, latents: Tensor) -> Tensor:
+        """Images, not clamped."""
+
+    @abstractmethod
+    def design(self) -> dict[str, Any]:
+        """The constructor's arguments, as JSON."""
+
+    def thumbnail(self, latents: Tensor) -> Tensor:
+        """The decoded image at one pixel per latent."""
+        return F.avg_pool2d(self.decode(latents), self.factor)
+
+    def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        """A differentiable round trip and the codebook loss, for training."""
+        return self.decode(self.encode(images)), images.new_zeros(())
+
+    def working_shape(self, height: int, width: int, zoom: float = 1.0) -> tuple[int, int]:
+        """The size to which an image is resized for encoding."""
+        if self.working_size is None:
+            return max(round(height * zoom), 1), max(round(width * zoom), 1)
+        scale = zoom * self.working_size / math.sqrt(height * width) / self.factor
+        return max(round(height * scale), 1) * self.factor, max(round(width * scale), 1) * self.factor
+
+    def pad(self, images: Tensor) -> Tensor:
+        """Repeat the last row and column up to a whole number of latents."""
+        below, right = (-side % self.factor for side in images.shape[-2:])
+        return F.pad(images, (0, right, 0, below), mode="replicate") if below or right else images

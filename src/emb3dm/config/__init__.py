@@ -1,0 +1,1 @@
+"""Typed parameters, presets and `params.yaml`."""

@@ -1,0 +1,83 @@
+"""Reading, overriding and writing `params.yaml`."""
+
+import copy
+import difflib
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML, YAMLError
+
+from emb3dm.config.presets import PRESETS
+from emb3dm.config.schema import Params
+from emb3dm.errors import UserError, listing
+
+
+def _parse(text: str | bytes, origin: str) -> Any:
+    """YAML 1.2, as DVC reads it: `5e-5` is a number."""
+    try:
+        return YAML(typ="safe", pure=True).load(text)
+    except YAMLError as error:
+        raise UserError(f"{origin} is not valid YAML: {error}") from error
+
+
+def _explain(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "extra_forbidden":
+        section: Any = Params
+        for name in error["loc"][:-1]:
+            section = section.model_fields[name].annotation
+        close = difflib.get_close_matches(str(error["loc"][-1]).lower(), section.model_fields, 1)
+        return f"{key}: no such parameter" + (f"; did you mean {close[0]}?" if close else "")
+    if error["type"] == "value_error":
+        message = str(error["ctx"]["error"])
+        return message if message.startswith(key) else f"{key}: {message}"
+    return f"{key or 'the file'}: {error['msg']}, not {error['input']!r}"
+
+
+def validated(values: Any, overrides: Iterable[str] = ()) -> Params:
+    """`values` with each `section.key=value` applied, checked."""
+    values = copy.deepcopy(values)
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals:
+            raise UserError(f"{override!r} is not of the form section.key=value")
+        *sections, name = key.strip().split(".")
+        section = values
+        for part in sections:
+            section = section.setdefault(part, {})
+            if not isinstance(section, dict):
+                raise UserError(f"{key}: no such parameter")
+        section[name] = _parse(text, key)
+    try:
+        return Params.model_validate(values)
+    except ValidationError as error:
+        raise UserError(f"bad parameters:\n{listing([_explain(each) for each in error.errors()])}") from None
+
+
+def preset(name: str, overrides: Iterable[str] = ()) -> Params:
+    if name not in PRESETS:
+        raise UserError(f"there is no preset {name!r}; choose one of {', '.join(PRESETS)}")
+    return validated(validated(PRESETS[name]).model_dump(), overrides)
+
+
+def read_params(path: Path, overrides: Iterable[str] = ()) -> Params:
+    return validated(_parse(path.read_bytes(), str(path)), overrides)
+
+
+def _lines(section: BaseModel, indent: str) -> Iterator[str]:
+    for name, value in section:
+        if isinstance(value, BaseModel):
+            yield f"{indent}{name}:" if indent else f"\n{name}:"
+            yield from _lines(value, indent + "  ")
+        else:
+            setting = f"{indent}{name}: {json.dumps(value, ensure_ascii=False)}"
+            yield f"{setting:<28}  # {type(section).model_fields[name].description}"
+
+
+def to_yaml(params: Params) -> str:
+    """Every parameter, with its meaning beside it."""
+    return "\n".join(_lines(params, "")).lstrip() + "\n"

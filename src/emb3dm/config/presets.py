@@ -1,0 +1,64 @@
+"""The presets, as changes to the defaults. They differ in values only."""
+
+from typing import Any
+
+_PUBLISHED_TRAINING = {
+    "steps": 500_000,
+    "max_epochs": None,
+    "batch_size": 8,
+    "crop": 64,
+    "learning_rate": 5e-5,
+    "schedule": "constant",
+    "weight_decay": 0.0,
+    "clip_norm": None,
+    "ema_decay": 0.995,
+    "validate_every": 5000,
+    "corner_share": 0.25,
+    "density_jitter": 0.0,
+}
+_PUBLISHED_WINDOW = {"window": 64, "stride": 32}
+_DEMO_TRAINING = {"steps": 700, "batch_size": 8, "validate_every": 100}
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "fast": {},
+    "demo": {
+        "codec": {
+            "kind": "vqgan",
+            "working_size": 160,
+            "factor": 4,
+            "training": {"steps": 600, "batch_size": 8, "crop": 16, "validate_every": 100},
+        },
+        "train_stage1": _DEMO_TRAINING,
+        "train_stage2": _DEMO_TRAINING,
+        "restore": {"radius": 3},
+    },
+    "paper": {
+        "codec": {
+            "kind": "pretrained",
+            "working_size": None,
+            "source": "CompVis/ldm-super-resolution-4x-openimages",
+            "subfolder": "vqvae",
+        },
+        "cache_latents": {"variants": 8, "max_zoom": 1.0},
+        "network": {
+            "width": 128,
+            "multipliers": [1, 4, 8],
+            "blocks": 2,
+            "decoder_blocks": 3,
+            "attention": True,
+            "norm": "group",
+            "global_context": False,
+            "head": "direct",
+        },
+        "train_stage1": {**_PUBLISHED_TRAINING, "dehaze_share": 0.5},
+        "pseudo_label": _PUBLISHED_WINDOW,
+        "train_stage2": {**_PUBLISHED_TRAINING, "real_share": 0.0},
+        "restore": {
+            **_PUBLISHED_WINDOW,
+            "steps": 200,
+            "haze_steps": 200,
+            "stochastic": True,
+            "detail_transfer": False,
+        },
+    },
+}

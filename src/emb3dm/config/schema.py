@@ -1,0 +1,250 @@
+"""Every parameter, with its type, bounds and meaning. The defaults are the `fast` preset."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Branch = Literal["vanilla", "central", "angular", "horizontal", "vertical"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+
+class Ingest(Section):
+    min_pairs: Annotated[int, Field(ge=3)] = 10
+    """Fewer hazy/clear pairs than this is an error."""
+
+
+class Split(Section):
+    protocol: Literal["scene", "paper"] = "scene"
+    """scene keeps a scene and its duplicates on one side; paper splits by image."""
+    seed: Whole = 0
+    """Chooses the split."""
+    paired_fraction: Annotated[float, Field(gt=0, le=1)] | None = None
+    """Share of training pairs that stay pairs. null: 1 under scene, 0.5 under paper."""
+    unpaired_side: Literal["both", "hazy", "clear"] = "both"
+    """Which images of the other pairs are kept, as unpaired photos."""
+
+
+class Training(Section):
+    steps: Count = 4000
+    """Optimiser steps."""
+    max_epochs: Count | None = 400
+    """Fewer steps on small data: at most this many crops per image. null: no limit."""
+    batch_size: Count = 8
+    """Crops per step, over all processes."""
+    crop: Count = 32
+    """Side of a training crop, in latents."""
+    learning_rate: Positive = 7e-4
+    """Peak learning rate of AdamW."""
+    schedule: Literal["decay", "constant"] = "decay"
+    """decay warms up, holds and falls to zero."""
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    """0 makes the optimiser plain Adam."""
+    clip_norm: Positive | None = 1.0
+    """Largest gradient norm. null: no clipping."""
+    ema_decay: Annotated[float, Field(ge=0, lt=1)] = 0.99
+    """Decay of the averaged weights, which are the ones validated and kept."""
+    validate_every: Count = 250
+    """Steps between validations. Each also writes a checkpoint."""
+    seed: Whole = 0
+    """Seeds the weights and every batch."""
+
+
+class CodecTraining(Training):
+    steps: Whole = 0
+    """Optimiser steps. 0 leaves a pretrained codec as it is."""
+    max_images: Count = 2000
+    """At most this many training images are used."""
+    codebook_weight: Annotated[float, Field(ge=0)] = 1.0
+    """Weight of the codebook loss."""
+    adversarial_weight: Annotated[float, Field(ge=0)] = 0.002
+    """Weight of the patch discriminator's loss, in the second half of training."""
+
+
+class CodecDesign(Section):
+    kind: Literal["pool", "vqgan", "pretrained"] = "pool"
+    """pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder."""
+    working_size: Count | None = 320
+    """Images are resized to about this many pixels squared for encoding. null: as they are."""
+    factor: Count = 8
+    """pool, vqgan: pixels per latent, along each side."""
+    extremes: bool = True
+    """pool: keep each cell's darkest and brightest values beside its mean."""
+    channels: Annotated[int, Field(ge=3)] = 4
+    """vqgan: latent channels."""
+    width: Count = 32
+    """vqgan: hidden channels."""
+    codebook_size: Count = 1024
+    """vqgan: number of codes."""
+    source: str | None = None
+    """pretrained: hub name or folder of a VQModel or an AutoencoderKL."""
+    subfolder: str | None = None
+    """pretrained: folder inside the source."""
+
+
+class Codec(CodecDesign):
+    training: CodecTraining = CodecTraining()
+
+    @model_validator(mode="after")
+    def _fits_kind(self) -> Self:
+        if self.kind == "pretrained" and not self.source:
+            raise ValueError("codec.source is needed when codec.kind is pretrained")
+        if self.kind == "vqgan" and not self.training.steps:
+            raise ValueError("codec.training.steps must be above 0 when codec.kind is vqgan")
+        if self.kind == "pool" and self.training.steps:
+            raise ValueError("codec.training.steps must be 0: codec.kind pool has no weights")
+        return self
+
+
+class CacheLatents(Section):
+    variants: Count = 4
+    """Versions of each training image: itself, then flipped, rescaled and shifted ones."""
+    max_zoom: Annotated[float, Field(ge=1, le=4)] = 1.25
+    """Variants are rescaled by up to this factor, either way."""
+    seed: Whole = 0
+    """Seeds the variants."""
+
+
+class Bridge(Section):
+    timesteps: Count = 1000
+    """T, the number of steps between the two ends."""
+    variance_factor: Positive = 1.0
+    """s: the variance at m = t/T is 2s m(1 - m)."""
+
+
+class Network(Section):
+    width: Count = 16
+    """Channels of the first level."""
+    multipliers: Annotated[list[Count], Field(min_length=1)] = [1, 2, 3, 4]
+    """Channels of each level, in widths. Each level halves the resolution."""
+    blocks: Count = 1
+    """Residual blocks per level on the way down."""
+    decoder_blocks: Count = 1
+    """Residual blocks per level on the way up."""
+    attention: bool = False
+    """Self-attention in the middle."""
+    norm: Literal["none", "group"] = "none"
+    """Normalisation inside the blocks."""
+    global_context: bool = True
+    """Modulate each block by its features' mean and spread over the image."""
+    head: Literal["affine", "direct"] = "affine"
+    """affine predicts a gain and an offset on the input; direct predicts the latent."""
+    branches: Annotated[list[Branch], Field(min_length=1)] = [
+        "vanilla",
+        "central",
+        "angular",
+        "horizontal",
+        "vertical",
+    ]
+    """The RDC block's branches."""
+
+
+class BridgeTraining(Training):
+    corner_share: Share = 0.7
+    """Share of crops at the bridge's end, where sampling starts."""
+    density_jitter: Share = 0.3
+    """Each pair's haze is made up to this much thinner or thicker."""
+
+
+class Stage1(BridgeTraining):
+    timesteps: Literal["edges", "independent"] = "edges"
+    """edges keeps one image known, as in use; independent is Algorithm 1 as printed."""
+    dehaze_share: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    """edges: share of crops that train dehazing rather than hazing."""
+    em_rounds: Whole = 0
+    """Explicit EM rounds, which fill the second half of training. 0: real pairs throughout."""
+    em_real_share: Share = 0.5
+    """Share of real pairs during the EM rounds."""
+
+
+class Sampling(Section):
+    steps: Count = 1
+    """Sampling steps."""
+    stochastic: bool = False
+    """Add the bridge's noise between steps."""
+    seed: Whole = 0
+    """Seeds that noise."""
+    window: Count | None = None
+    """Side of the sliding window, in latents. null: the whole image at once."""
+    stride: Count = 16
+    """Distance between windows, in latents."""
+
+    @model_validator(mode="after")
+    def _windows_cover(self) -> Self:
+        if self.window is not None and self.stride > self.window:
+            raise ValueError("stride must not exceed window, or there would be gaps")
+        return self
+
+
+class PseudoLabel(Sampling):
+    sources: Literal["both", "clear", "hazy"] = "both"
+    """Which unpaired images get their other side made."""
+
+
+class Stage2(BridgeTraining):
+    real_share: Share = 0.6
+    """Share of real pairs mixed in with the pseudo-pairs."""
+
+
+class Restore(Sampling):
+    haze_steps: Count = 4
+    """Sampling steps when making haze, which is always stochastic."""
+    detail_transfer: bool = True
+    """Apply the result to the photo's own pixels as a local gain and offset, not by decoding."""
+    radius: Count = 2
+    """Detail transfer: radius of the local fit, in latents."""
+    epsilon: Positive = 1e-4
+    """Detail transfer: variance below which an area counts as flat."""
+
+
+class Evaluate(Section):
+    no_reference: list[Literal["niqe", "musiq"]] = ["niqe", "musiq"]
+    """Metrics beside PSNR and SSIM. Their weights are downloaded unless given below."""
+    niqe_weights: str | None = None
+    """Local file with NIQE's parameters (.mat)."""
+    musiq_weights: str | None = None
+    """Local file with MUSIQ's weights (.pth)."""
+
+
+class MLflow(Section):
+    experiment: Annotated[str, Field(min_length=1)] = "emb3dm"
+    """Experiment that holds the runs."""
+    model_name: Annotated[str, Field(pattern=r"^[\w.-]+$")] = "emb3dm"
+    """Name in the model registry."""
+
+
+class Params(Section):
+    ingest: Ingest = Ingest()
+    split: Split = Split()
+    codec: Codec = Codec()
+    cache_latents: CacheLatents = CacheLatents()
+    bridge: Bridge = Bridge()
+    network: Network = Network()
+    train_stage1: Stage1 = Stage1()
+    pseudo_label: PseudoLabel = PseudoLabel()
+    train_stage2: Stage2 = Stage2()
+    restore: Restore = Restore()
+    evaluate: Evaluate = Evaluate()
+    mlflow: MLflow = MLflow()
+
+    @model_validator(mode="after")
+    def _sections_agree(self) -> Self:
+        sampling_steps = {
+            "pseudo_label.steps": self.pseudo_label.steps,
+            "restore.steps": self.restore.steps,
+            "restore.haze_steps": self.restore.haze_steps,
+        }
+        for key, steps in sampling_steps.items():
+            if steps > self.bridge.timesteps:
+                raise ValueError(f"{key} must not exceed bridge.timesteps")
+        if 4 * self.train_stage1.em_rounds > self.train_stage1.steps:
+            raise ValueError("train_stage1.em_rounds needs at least 4 train_stage1.steps per round")
+        return self

@@ -1,0 +1,1 @@
+"""Image files, pairing, splits, validation, the latent cache and haze synthesis."""

@@ -1,0 +1,58 @@
+"""The latent cache: augmented variants of each image, encoded once."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from emb3dm.codecs.base import Codec
+from emb3dm.config.schema import CacheLatents
+from emb3dm.data.pixels import to_batch
+from emb3dm.data.store import Store
+from emb3dm.files import write_json
+
+
+def variants(sides: list[Tensor], codec: Codec, config: CacheLatents, key: int) -> Iterator[Tensor]:
+    """(sides, 3, H, W) batches, ready to encode: the image itself, then augmented versions.
+
+    A VQGAN does not commute with flips, zooms or shifts, so these come before encoding. They
+    depend on the seed and the image's `key` alone, not on what else is in the data set.
+    """
+    rng = np.random.default_rng([config.seed, key])
+    for number in range(config.variants):
+        zoom = config.max_zoom ** rng.uniform(-1, 1) if number else 1.0
+        # Trimming a few pixels moves the grid of latents against the picture.
+        top, left = (int(rng.integers(min(codec.factor, side))) if number else 0 for side in sides[0].shape[:2])
+        trimmed = [side[top:, left:] for side in sides]
+        shape = codec.working_shape(trimmed[0].shape[0], trimmed[0].shape[1], zoom)
+        batch = torch.cat([to_batch(side, shape) for side in trimmed])
+        yield codec.pad(batch.flip(-1) if number % 2 else batch)
+
+
+def write_description(folder: Path, codec: Codec, config: CacheLatents) -> None:
+    write_json(folder / "cache.json", {"variants": config.variants, "flips": codec.commutes_with_flips})
+
+
+class LatentCache:
+    """A folder of four stores: `paired`, `val`, and the unpaired `clear` and `hazy`."""
+
+    def __init__(self, folder: Path) -> None:
+        description = json.loads((folder / "cache.json").read_bytes())
+        self.variants: int = description["variants"]
+        self.flips: bool = description["flips"]
+        self.paired, self.val, self.clear, self.hazy = (
+            Store(folder / name) for name in ("paired", "val", "clear", "hazy")
+        )
+        self.channels = int(self.paired.shapes[0, 1])
+
+    def unpaired(self, side: str) -> tuple[Store, int]:
+        """The store that holds the unpaired `clear` or `hazy` images, and their side in its records.
+
+        With no unpaired images at all, the training pairs' own images stand in.
+        """
+        if len(self.clear) or len(self.hazy):
+            return self.clear if side == "clear" else self.hazy, 0
+        return self.paired, ("clear", "hazy").index(side)

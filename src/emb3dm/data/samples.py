@@ -1,0 +1,78 @@
+"""A sample (a pair, or an image alone), and the CSV tables that list samples."""
+
+import csv
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from torch import Tensor
+
+from emb3dm.data.images import read_photo
+from emb3dm.files import replacing
+
+DATA = "data/"
+"""Starts every path in a table, and stands for the data folder wherever that is."""
+
+SMALLEST_SIDE = 11
+"""A pair must hold SSIM's window."""
+
+# The clear images of SOTS-indoor have a 10-pixel border that the hazy ones lack.
+BORDERED, BORDERLESS = (480, 640), (460, 620)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A missing side has an empty path, SHA-256 and look (see `duplicates`)."""
+
+    split: str = ""
+    scene: str = ""
+    hazy: str = ""
+    clear: str = ""
+    hazy_sha256: str = ""
+    clear_sha256: str = ""
+    hazy_look: str = ""
+    clear_look: str = ""
+
+    @property
+    def is_pair(self) -> bool:
+        return bool(self.hazy and self.clear)
+
+    @property
+    def content(self) -> tuple[str, str]:
+        return self.hazy_sha256, self.clear_sha256
+
+    def only(self, side: str) -> "Sample":
+        """This sample's `hazy` or `clear` image, with no trace of the other."""
+        kept = {name: value for name, value in asdict(self).items() if name.startswith(side)}
+        return Sample(self.split, self.scene, **kept)
+
+    def read(self, data: Path) -> list[Tensor]:
+        """The images that it has, clear before hazy."""
+        paths = (path.removeprefix(DATA) for path in (self.clear, self.hazy) if path)
+        images = [read_photo(data / path).pixels for path in paths]
+        return [without_border(images[0], images[1]), images[1]] if self.is_pair else images
+
+
+def without_border(clear: Tensor, hazy: Tensor) -> Tensor:
+    return clear[10:-10, 10:-10] if (clear.shape[:2], hazy.shape[:2]) == (BORDERED, BORDERLESS) else clear
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def read_table(path: Path) -> list[dict[str, str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def write_samples(path: Path, samples: Iterable[Sample], columns: Sequence[str] = ()) -> None:
+    columns = columns or [column.name for column in fields(Sample)]
+    write_table(path, columns, ([getattr(sample, column) for column in columns] for sample in samples))
+
+
+def read_samples(path: Path) -> list[Sample]:
+    return [Sample(**row) for row in read_table(path)]

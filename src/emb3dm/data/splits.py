@@ -1,0 +1,158 @@
+"""Dividing samples into test, validation, paired and unpaired."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from emb3dm.config.schema import Split
+from emb3dm.data.duplicates import neighbours
+from emb3dm.data.samples import Sample
+from emb3dm.errors import UserError
+from emb3dm.files import digest
+
+HELD_OUT = 0.1
+
+
+@dataclass
+class Unit:
+    """Samples that must stay together. `side` is `test` or `train`, or empty until decided."""
+
+    samples: list[Sample]
+    side: str = ""
+
+    @property
+    def pairs(self) -> int:
+        return sum(sample.is_pair for sample in self.samples)
+
+    @property
+    def scene(self) -> str:
+        return min((not sample.is_pair, sample.scene) for sample in self.samples)[1]
+
+
+@dataclass
+class Outcome:
+    samples: list[Sample] = field(default_factory=list)
+    set_aside: list[tuple[Sample, str]] = field(default_factory=list)
+    history: list[Sample] = field(default_factory=list)
+    """Every sample ever split with this seed; `split` is its side, `test` or `train`."""
+
+
+def scene_units(samples: Sequence[Sample], history: Sequence[Sample]) -> tuple[list[Unit], list[Sample]]:
+    """Group samples by scene and likeness, and return apart any that would link the two sides.
+
+    Samples in `history` keep their side, and pass it on to new ones like them, even after they
+    have themselves been deleted.
+    """
+    remembered = {sample.content: sample.split for sample in history}
+    present = {sample.content for sample in samples}
+    everything = [*samples, *(sample for sample in history if sample.content not in present)]
+    known = [remembered.get(sample.content, "") for sample in everything]
+    linked = neighbours(everything)
+
+    groups, sides, linking = DisjointSet(), {}, []
+    for index in sorted(range(len(everything)), key=lambda index: not known[index]):
+        roots = {groups[other] for other in linked[index] if other in groups}
+        if known[index]:
+            roots = {root for root in roots if sides[root] == known[index]}
+        met = {known[index], *(sides[root] for root in roots)} - {""}
+        if len(met) > 1:
+            linking.append(everything[index])
+            continue
+        groups.add(index)
+        for root in roots:
+            groups.merge(index, root)
+        sides[groups[index]] = met.pop() if met else ""
+
+    members = defaultdict(list)
+    for index, sample in enumerate(samples):
+        if index in groups:
+            members[groups[index]].append(sample)
+    return [Unit(group, sides[root]) for root, group in members.items()], linking
+
+
+def take(units: list[Unit], wanted: float, at_least: int) -> tuple[list[Unit], list[Unit]]:
+    """Units, in order, as long as each brings the count of pairs nearer `wanted`; and the rest."""
+    taken, rest, count = [], [], 0
+    for unit in units:
+        if count + unit.pairs / 2 < wanted:
+            taken.append(unit)
+            count += unit.pairs
+        else:
+            rest.append(unit)
+    while len(taken) < at_least and rest:
+        smallest = min(range(len(rest)), key=lambda index: rest[index].pairs)
+        taken.append(rest.pop(smallest))
+    return taken, rest
+
+
+def count_pairs(units: list[Unit]) -> int:
+    return sum(unit.pairs for unit in units)
+
+
+def assign(units: list[Unit], config: Split) -> dict[str, list[Unit]]:
+    """The units of each split. Hashed order keeps a unit's place from depending on the others."""
+    units = sorted(units, key=lambda unit: digest(config.seed, unit.scene))
+    with_pairs = [unit for unit in units if unit.pairs]
+    test = [unit for unit in with_pairs if unit.side == "test"]
+    wanted = HELD_OUT * count_pairs(with_pairs) - count_pairs(test)
+    for unit in take([unit for unit in with_pairs if not unit.side], wanted, 0 if test else 1)[0]:
+        unit.side = "test"
+    for unit in units:
+        unit.side = unit.side or "train"
+
+    training = [unit for unit in with_pairs if unit.side == "train"]
+    if len(with_pairs) < 3:
+        raise UserError(f"the pairs show {len(with_pairs)} different scenes, and at least 3 are needed")
+    if not 2 <= len(training) < len(with_pairs):
+        raise UserError(
+            "the scenes that are left no longer fill test, validation and training: "
+            "add scenes, or change split.seed to split afresh"
+        )
+    fraction = config.paired_fraction or (0.5 if config.protocol == "paper" else 1.0)
+    share, unpaired = take(training, fraction * count_pairs(training), 2)
+    val, paired = take(share, HELD_OUT * count_pairs(share), 1)
+    return {
+        "paired": paired,
+        "unpaired": unpaired + [unit for unit in units if not unit.pairs and unit.side == "train"],
+        "val": val,
+        "test": [unit for unit in units if unit.side == "test"],
+    }
+
+
+def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = ()) -> Outcome:
+    outcome = Outcome(history=list(history))
+    if config.protocol == "scene":
+        units, linking = scene_units(samples, history)
+        outcome.set_aside = [(sample, "looks like both a test scene and a training scene") for sample in linking]
+    else:
+        units = [Unit([replace(sample, scene=sample.hazy or sample.clear)]) for sample in samples]
+
+    placed = [
+        replace(sample, split=name, scene=unit.scene)
+        for name, members in assign(units, config).items()
+        for unit in members
+        for sample in unit.samples
+    ]
+    if config.protocol == "scene":
+        current = {s.content: replace(s, split=unit.side) for unit in units for s in unit.samples}
+        outcome.history = list(({sample.content: sample for sample in history} | current).values())
+    else:
+        scenes = {(sample.hazy, sample.clear): sample.scene for sample in samples}
+        placed = [replace(sample, scene=scenes[sample.hazy, sample.clear]) for sample in placed]
+
+    held_out = {index for index, sample in enumerate(placed) if sample.split in ("val", "test")}
+    for sample, linked in zip(placed, neighbours(placed), strict=True):
+        if not sample.is_pair and linked & held_out:
+            outcome.set_aside.append((sample, "an unpaired photo of a test or validation scene"))
+        elif not sample.is_pair:
+            outcome.samples.append(replace(sample, split="unpaired"))
+        elif sample.split != "unpaired":
+            outcome.samples.append(sample)
+        else:
+            sides = ("hazy", "clear") if config.unpaired_side == "both" else (config.unpaired_side,)
+            outcome.samples.extend(sample.only(side) for side in sides)
+    # Several hazy images may share a clear one, which is listed once when they lose their pairing.
+    outcome.samples = sorted(set(outcome.samples), key=lambda sample: (sample.split, sample.hazy, sample.clear))
+    return outcome

@@ -1,0 +1,25 @@
+"""The error that the command line shows as a message rather than a traceback."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+
+class UserError(ValueError):
+    """A problem with the user's files or settings. The message names the cause."""
+
+
+def listing(items: Sequence[object], most: int = 10) -> str:
+    """The first few items, one per indented line, and a count of the rest."""
+    lines = [f"  {item}" for item in items[:most]]
+    if len(items) > most:
+        lines.append(f"  and {len(items) - most} more")
+    return "\n".join(lines)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports that the base install lacks: name the extra that brings them."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise UserError(f"{error}: this needs emb3dm's `{extra}` extra (pip install '.[{extra}]')") from error

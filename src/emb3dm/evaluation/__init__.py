@@ -1,0 +1,1 @@
+"""Metrics, the dark channel baseline and the report."""

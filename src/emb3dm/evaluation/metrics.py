@@ -1,0 +1,92 @@
+"""Image quality metrics, all computed by pyiqa on 8-bit RGB at the original resolution."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from statistics import fmean
+from typing import Any
+
+import pyiqa
+import torch
+from pyiqa.archs.ssim_arch import ssim
+from torch import Tensor
+
+from emb3dm.config.schema import Evaluate
+from emb3dm.data.pixels import from_batch, to_batch
+from emb3dm.device import best_device
+
+Scores = dict[str, float]
+
+
+def _no_reference_metric(name: str, weights: str | None, device: torch.device) -> Any:
+    if weights is None:
+        return pyiqa.create_metric(name, device=device)
+    if name == "niqe":
+        return pyiqa.create_metric(name, device=device, pretrained_model_path=weights)
+    # pyiqa's own loader would run any code that the file holds.
+    metric = pyiqa.create_metric(name, device=device, pretrained=False)
+    state = torch.load(weights, "cpu", weights_only=True)
+    metric.net.load_state_dict({key.removeprefix("module."): value for key, value in state.items()})
+    return metric
+
+
+class Scorer:
+    """A no-reference metric that cannot run is dropped, with its reason in `unavailable`."""
+
+    def __init__(self, config: Evaluate) -> None:
+        # pyiqa computes in float64, which MPS lacks.
+        device = best_device() if torch.cuda.is_available() else torch.device("cpu")
+        self.names = ["psnr", "ssim", *config.no_reference]
+        self.psnr = pyiqa.create_metric("psnr", device=device)
+        self.no_reference: dict[str, Any] = {}
+        self.unavailable: dict[str, str] = {}
+        for name in config.no_reference:
+            try:
+                with redirect_stdout(sys.stderr):
+                    self.no_reference[name] = _no_reference_metric(name, getattr(config, f"{name}_weights"), device)
+            except Exception as error:  # a download or a user's file can fail in any way
+                self.unavailable[name] = (
+                    f"its weights could not be loaded ({_first_line(error)}); "
+                    f"name a local file in evaluate.{name}_weights (--{name}-weights for `emb3dm score`)"
+                )
+
+    def peak_ratio(self, image: Tensor, clear: Tensor) -> float:
+        """PSNR alone, which is all that choosing between models needs."""
+        return float(self.psnr(_eight_bit(image), _eight_bit(clear)))
+
+    def __call__(self, image: Tensor, clear: Tensor | None = None) -> Scores:
+        batch, scores = _eight_bit(image), {}
+        if clear is not None:
+            scores = {"psnr": self.peak_ratio(image, clear), "ssim": _ssim(batch, _eight_bit(clear))}
+        for name, metric in list(self.no_reference.items()):
+            try:
+                score = metric(batch)
+                if not score.isfinite():
+                    raise ValueError(f"the score is {float(score)}")
+                scores[name] = float(score)
+            except (AssertionError, RuntimeError, ValueError) as error:
+                size = f"{image.shape[1]}x{image.shape[0]}"
+                self.unavailable[name] = f"it failed on a {size} image ({_first_line(error)})"
+                del self.no_reference[name]
+        return scores
+
+    def mean(self, scores: Sequence[Scores]) -> dict[str, float | None]:
+        """Averages over images; None for a metric that not every image has."""
+        return {
+            name: None if name in self.unavailable else fmean(each[name] for each in scores)
+            for name in self.names
+            if name in scores[0] or name in self.unavailable
+        }
+
+
+def _ssim(image: Tensor, clear: Tensor) -> float:
+    """pyiqa's `ssimc`, called below its wrapper: that converts to float64, whose convolution is far slower."""
+    return float(ssim(255 * image.cpu(), 255 * clear.cpu(), data_range=255))
+
+
+def _eight_bit(image: Tensor) -> Tensor:
+    return to_batch(image if image.dtype == torch.uint8 else from_batch(to_batch(image)))
+
+
+def _first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0]

@@ -1,0 +1,42 @@
+"""Where MLflow's store is, and where a MODEL argument points."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from emb3dm.errors import UserError, needs_extra
+
+
+def workspace() -> Path:
+    """DVC names the real workspace in DVC_ROOT, even when an experiment runs in a copy."""
+    return Path(os.environ.get("DVC_ROOT", ".")).resolve()
+
+
+def tracking_uri(must_exist: bool = True) -> str:
+    """MLFLOW_TRACKING_URI, or else the workspace's SQLite file."""
+    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+        return uri
+    database = workspace() / "mlflow.db"
+    if must_exist and not database.exists():
+        raise UserError(f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI")
+    return f"sqlite:///{database}"
+
+
+@contextmanager
+def model_folder(model: str) -> Iterator[Path]:
+    """A local folder with the model's files. MLflow is imported only if `model` is a URI."""
+    if not re.match(r"(models|runs):/", model):
+        yield Path(model)
+        return
+    with needs_extra("pipeline"):
+        import mlflow
+    uri = tracking_uri()
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            folder = mlflow.artifacts.download_artifacts(model, dst_path=scratch, tracking_uri=uri, registry_uri=uri)
+        except mlflow.MlflowException as error:
+            raise UserError(f"cannot load {model}: {error.message}") from error
+        yield Path(folder, "artifacts", "model")

@@ -1,0 +1,1 @@
+"""The networks: residual difference convolutions, the U-Net and the bridge's predictor."""

@@ -1,0 +1,14 @@
+"""Progress bars with the time left, on standard error."""
+
+import sys
+from collections.abc import Iterable
+from typing import TypeVar
+
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+
+
+def track(items: Iterable[Item], name: str, total: int | None = None, done: int = 0) -> "tqdm[Item]":
+    """Refreshes rarely where it goes to a log rather than a terminal."""
+    return tqdm(items, name, total, initial=done, mininterval=0.2 if sys.stderr.isatty() else 15, smoothing=0.05)

@@ -1,0 +1,1 @@
+"""Running a trained model on photos. Needs only the base install."""

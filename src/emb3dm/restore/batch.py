@@ -1,0 +1,81 @@
+"""Running a model over files and folders, with no file lost or overwritten by accident."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor
+
+from emb3dm.data.images import EXTENSIONS, find_files, read_photo, write_photo
+from emb3dm.errors import UserError, listing
+from emb3dm.progress import track
+
+WORKERS = 3
+"""Decoding, the model and encoding overlap."""
+
+
+def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
+    """Each image's output path, and the other files found beside them."""
+    suffix = extension and "." + extension.lower().lstrip(".")
+    if suffix and suffix not in EXTENSIONS:
+        raise UserError(f"--format must be one of {', '.join(name[1:] for name in EXTENSIONS)}, not {extension}")
+    names: dict[Path, Path] = {}
+    passed_over: list[Path] = []
+    for given in inputs:
+        if given.is_file():
+            names[given] = Path(given.name)
+        elif given.is_dir():
+            images, others = find_files(given)
+            # Earlier results are not inputs, when `out` lies inside the folder.
+            nested = given.resolve() in out.resolve().parents
+            names |= {
+                given / name: name
+                for name in images
+                if not (nested and (given / name).resolve().is_relative_to(out.resolve()))
+            }
+            passed_over += [given / name for name in others]
+        else:
+            raise UserError(f"{given} does not exist")
+    if not names:
+        raise UserError(f"no images ({', '.join(EXTENSIONS)}) in {', '.join(map(str, inputs))}")
+
+    def renamed(name: Path) -> Path:
+        if name.suffix.lower() not in EXTENSIONS:
+            return name.with_name(name.name + (suffix or ".png"))
+        return name.with_suffix(suffix) if suffix else name
+
+    wanted = Counter(map(renamed, names.values()))
+    targets = {}
+    for source, name in names.items():
+        target = renamed(name)
+        if wanted[target] > 1 and target != name:  # a.jpg beside a.png becomes a.jpg.png
+            target = name.with_name(name.name + target.suffix)
+        targets[source] = out / target
+
+    taken = Counter(targets.values())
+    if clashes := [source for source, target in targets.items() if taken[target] > 1]:
+        raise UserError(f"these inputs would get the same output name; give their common parent:\n{listing(clashes)}")
+    sources = {source.resolve() for source in targets}
+    if clashes := [target for target in targets.values() if target.resolve() in sources]:
+        raise UserError(f"--out {out} would overwrite inputs; choose another folder:\n{listing(clashes)}")
+    return targets, passed_over
+
+
+def convert(targets: dict[Path, Path], function: Callable[[Tensor], Tensor], name: str) -> list[str]:
+    """Do every file that can be done, and return a message for each that cannot."""
+
+    def one(source: Path) -> str | None:
+        try:
+            photo = read_photo(source)
+        except UserError as error:
+            return str(error)
+        try:
+            write_photo(targets[source], replace(photo, pixels=function(photo.pixels)))
+        except (OSError, ValueError) as error:
+            return f"{source}: {error}"
+        return None
+
+    with ThreadPoolExecutor(WORKERS) as pool:
+        return [problem for problem in track(pool.map(one, targets), name, len(targets)) if problem]

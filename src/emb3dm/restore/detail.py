@@ -1,0 +1,58 @@
+"""Detail transfer: carry a low-resolution result over to the photo's own pixels.
+
+Haze is locally affine and varies slowly. A guided filter fits a gain and an offset between the
+two thumbnails; upsampled, those are applied to the photo. Texture so comes from the photo and
+cannot be invented.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from emb3dm.data.pixels import white
+
+VALUES_PER_STRIP = 2**18
+
+
+def fit_maps(source: Tensor, target: Tensor, radius: int, epsilon: float) -> tuple[Tensor, Tensor]:
+    """Gain and offset, each (B, 3, h, w), such that gain * source + offset is near target.
+
+    The gain is a local regression, cov(source, target) / var(source). Where the source is flat
+    that says nothing, and `epsilon` pulls it towards 1, which leaves noise as it is.
+    """
+
+    def blur(maps: Tensor) -> Tensor:
+        return F.avg_pool2d(maps, 2 * radius + 1, 1, radius, count_include_pad=False)
+
+    moments = blur(torch.cat([source, target, source * source, source * target], 1))
+    source_mean, target_mean, square, product = moments.chunk(4, 1)
+    gain = (product - source_mean * target_mean + epsilon) / (square - source_mean**2 + epsilon)
+    maps = blur(torch.cat([gain, target_mean - gain * source_mean], 1))
+    return maps[:, :3], maps[:, 3:]
+
+
+def apply_maps(image: Tensor, gain: Tensor, offset: Tensor, extent: tuple[int, int]) -> Tensor:
+    """gain * image + offset, for an (H, W, 3) image, in its dtype.
+
+    The (1, 3, h, w) maps are stretched bilinearly over `extent`, which is the image's size plus
+    any padding. The image is done in strips that fit the CPU's cache, with no full-size floats.
+    """
+    height, width, _ = image.shape
+    peak, cells = white(image.dtype), gain.shape[2]
+    rounding = 0.0 if image.dtype.is_floating_point else 0.5
+    maps = torch.cat([gain, offset * peak + rounding]).to(image.device)
+    rows = F.interpolate(maps, (cells, extent[1]), mode="bilinear")[..., :width].permute(0, 2, 3, 1).flatten(2)
+
+    # Row y is a blend of two rows of the maps, with tent weights around its position among them.
+    position = ((torch.arange(height) + 0.5) * cells / extent[0] - 0.5).clamp(0, cells - 1)
+    above = position.long().tolist()
+    position, numbers = position.to(image.device), torch.arange(cells, device=image.device)
+    result = torch.empty(height, width * 3, dtype=image.dtype, device=image.device)
+    strip = max(VALUES_PER_STRIP // (width * 3), 1) if image.is_cpu else height
+    for top in range(0, height, strip):
+        bottom = min(top + strip, height)
+        near = slice(above[top], above[bottom - 1] + 2)
+        weights = (1 - (position[top:bottom, None] - numbers[near]).abs()).clamp_(min=0)
+        strip_gain, strip_offset = weights @ rows[:, near]
+        result[top:bottom] = strip_offset.addcmul_(strip_gain, image[top:bottom].flatten(1).float()).clamp_(0, peak)
+    return result.view(height, width, 3)

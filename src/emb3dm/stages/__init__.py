@@ -1,0 +1,1 @@
+"""The pipeline's stages, one file each, and the table that connects them."""

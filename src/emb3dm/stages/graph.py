@@ -1,0 +1,58 @@
+"""What each stage reads and writes. Both engines are built from this table."""
+
+from dataclasses import dataclass
+
+PATHS = {
+    "data": "data",
+    "catalog": "artifacts/catalog.csv",
+    "data_docs": "reports/data_docs",
+    "split": "artifacts/split",
+    "training_set": "artifacts/split/training.csv",
+    "evaluation_set": "artifacts/split/evaluation.csv",
+    "history": "split-history.csv",
+    "codec": "artifacts/codec",
+    "latents": "artifacts/latents",
+    "stage1": "artifacts/stage1",
+    "pseudo": "artifacts/pseudo",
+    "stage2": "artifacts/stage2",
+    "model": "artifacts/model",
+    "metrics": "reports/metrics.json",
+    "details": "reports/evaluation",
+    "report": "reports/index.html",
+    "registration": "reports/registration.json",
+}
+"""Each artifact's place in a workspace."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`emb3dm.stages.NAME.run` takes the `sections` in order, then the paths by name."""
+
+    sections: tuple[str, ...]
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    opens_images: bool = False
+    """It also takes `data`, but opens only images whose hashes its inputs list. So it does not
+    depend on the others, and a changed test image retrains nothing."""
+    trains: bool = False
+    """It also takes a `checkpoint` path and a `log`."""
+
+
+STAGES = {
+    "ingest": Stage(("ingest",), ("data",), ("catalog", "data_docs")),
+    "split": Stage(("split",), ("catalog",), ("split", "history")),
+    "codec": Stage(("codec",), ("training_set",), ("codec",), opens_images=True, trains=True),
+    "cache_latents": Stage(("cache_latents",), ("training_set", "codec"), ("latents",), opens_images=True),
+    "train_stage1": Stage(("train_stage1", "network", "bridge"), ("latents",), ("stage1",), trains=True),
+    "pseudo_label": Stage(("pseudo_label", "bridge"), ("latents", "stage1"), ("pseudo",)),
+    "train_stage2": Stage(("train_stage2", "network", "bridge"), ("latents", "pseudo"), ("stage2",), trains=True),
+    "evaluate": Stage(
+        ("evaluate", "restore", "bridge"),
+        ("evaluation_set", "codec", "stage1", "stage2"),
+        ("model", "metrics", "details", "report"),
+        opens_images=True,
+    ),
+    "register": Stage(
+        ("mlflow",), ("codec", "stage1", "stage2", "model", "metrics", "details", "report"), ("registration",)
+    ),
+}

@@ -1,0 +1,43 @@
+"""The source files that a stage runs, found by following its imports."""
+
+import ast
+from functools import cache
+from pathlib import Path
+
+from emb3dm.files import digest, file_digest
+
+PACKAGE = Path(__file__).parents[1]
+
+NOT_IMPORTED = {
+    "evaluation/report.py": ["evaluation/report.html"],
+    "registry/packaging.py": ["registry/pyfunc.py"],
+}
+"""Files that a module uses by their path."""
+
+
+@cache
+def _uses(file: str) -> list[str]:
+    if not file.endswith(".py"):
+        return []
+    modules = []
+    for node in ast.walk(ast.parse((PACKAGE / file).read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            modules += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Import):
+            modules += [alias.name for alias in node.names]
+    files = ("/".join(name.split(".")[1:]) + ".py" for name in modules if name.startswith("emb3dm."))
+    return [*(name for name in files if (PACKAGE / name).is_file()), *NOT_IMPORTED.get(file, [])]
+
+
+def source_files(stage: str) -> list[str]:
+    """Paths within the package, sorted."""
+    found, waiting = set(), [f"stages/{stage}.py"]
+    while waiting:
+        if (file := waiting.pop()) not in found:
+            found.add(file)
+            waiting += _uses(file)
+    return sorted(found)
+
+
+def code_digest(*stages: str) -> str:
+    return digest({file: file_digest(PACKAGE / file) for stage in stages for file in source_files(stage)})

@@ -1,0 +1,1 @@
+"""The training loop and what it optimises. Needs only the base install."""

@@ -1,0 +1,54 @@
+"""What the training loop needs to know about a task."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import default_collate
+
+from emb3dm.data.store import Store
+
+Batch = dict[str, Tensor]
+
+CROPS_PER_VALIDATION_IMAGE = 3
+
+
+class Objective(nn.Module, ABC):
+    """A `model` to train, and whatever helps to: a frozen teacher, a discriminator."""
+
+    model: nn.Module
+    images: int
+    """How many images there are to learn from, which bounds the training's length."""
+
+    def begin(self, step: int, steps: int, averaged: nn.Module) -> None:
+        """Called before each step, with the averaged weights of `model`."""
+
+    @abstractmethod
+    def example(self, rng: np.random.Generator) -> Batch:
+        """One training example, drawn with `rng` and nothing else."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> Tensor:
+        """The mean loss over a batch of examples."""
+
+    @abstractmethod
+    def validate(self, model: nn.Module, device: torch.device) -> float:
+        """A score in dB on the validation images; higher is better."""
+
+    def batch(self, seed: int, step: int, members: range, device: torch.device) -> Batch:
+        """Part of a step's batch. Each example has a seed of its own, so that a step's batch is
+        the same after a restart and however it is shared among processes."""
+        batch = default_collate([self.example(np.random.default_rng([seed, step, i])) for i in members])
+        return {name: values.to(device, non_blocking=True) for name, values in batch.items()}
+
+
+def validation_crops(store: Store, index: int, size: int) -> Tensor:
+    """The same few (sides, C, size, size) crops of a record at every call, stacked."""
+    rng = np.random.default_rng(index)
+    return torch.stack([store.crop(rng, size, index=index) for _ in range(CROPS_PER_VALIDATION_IMAGE)])
+
+
+def decibels(predicted: Tensor, target: Tensor) -> Tensor:
+    """PSNR, for values that span [-1, 1]."""
+    return 10 * torch.log10(4 / ((predicted - target).square().mean() + 1e-8))

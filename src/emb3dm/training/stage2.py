@@ -1,0 +1,23 @@
+"""Stage 2: a new network learns to dehaze from pseudo-pairs, and from a share of real ones."""
+
+import numpy as np
+
+from emb3dm.config.schema import Bridge, Network, Stage2
+from emb3dm.data.cache import LatentCache
+from emb3dm.data.store import Store
+from emb3dm.training.bridging import BridgeObjective
+from emb3dm.training.objective import Batch
+
+
+class Stage2Objective(BridgeObjective):
+    config: Stage2
+
+    def __init__(self, config: Stage2, network: Network, bridge: Bridge, cache: LatentCache, pseudo: Store) -> None:
+        super().__init__(config, network, bridge, cache, bidirectional=False)
+        self.pseudo = pseudo
+        real = len(cache.paired) if config.real_share else 0
+        self.images = max(len(pseudo), real) // cache.variants
+
+    def example(self, rng: np.random.Generator) -> Batch:
+        store = self.cache.paired if rng.random() < self.config.real_share else self.pseudo
+        return self.noised(self.pair(store, rng), (self.timestep(rng, self.config.corner_share), 0), rng)

@@ -1,0 +1,1 @@
+"""The folder in which DVC runs the pipeline."""

@@ -1,0 +1,117 @@
+"""Making a workspace: a Git and DVC repository with its own copy of the data."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from emb3dm.config.params import to_yaml
+from emb3dm.config.schema import Params
+from emb3dm.data.images import find_files
+from emb3dm.data.pairing import pair_up
+from emb3dm.data.synthesis import write_demo_data
+from emb3dm.errors import UserError, listing
+from emb3dm.files import write_text
+from emb3dm.stages.sources import PACKAGE
+from emb3dm.workspace.dvcfile import SOURCE_REMOTE, dvc_yaml
+
+IGNORED = """\
+/artifacts/
+/checkpoints/
+/dvc_plots/
+/mlflow.db*
+/mlruns/
+/reports/data_docs
+/reports/evaluation
+/reports/index.html
+"""
+
+
+def _run(folder: Path, *command: str) -> None:
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if result.returncode:
+        raise UserError(f"`{' '.join(command)}` failed: {result.stderr.strip()}")
+
+
+def _dvc(folder: Path, *arguments: str) -> None:
+    _run(folder, sys.executable, "-m", "dvc", *arguments)
+
+
+def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Path]:
+    """Each image's place below `data/`, and the user's file that goes there."""
+    copies = {}
+    for source, place in sources:
+        images, others = find_files(source)
+        if not images:
+            raise UserError(f"no images in {source}")
+        if workspace.resolve().is_relative_to(source.resolve()):
+            raise UserError(f"{workspace} lies inside {source}, which must stay as it is")
+        if others:
+            print(
+                f"{len(others)} files in {source} are not of a known image type, and are left out:\n{listing(others)}"
+            )
+        copies |= {place / name: source / name for name in images}
+    return copies
+
+
+def create(
+    workspace: Path, params: Params, data: Path | None, hazy: Sequence[Path] = (), clear: Sequence[Path] = ()
+) -> None:
+    """With no `data`, the demo's is made. A failure leaves nothing behind."""
+    existed = workspace.exists()
+    if existed and (not workspace.is_dir() or any(workspace.iterdir())):
+        raise UserError(f"{workspace} already exists and is not an empty folder")
+    sources = [(data, Path())] if data else []
+    for side, folders in (("hazy", hazy), ("clear", clear)):
+        sources += [(folder, Path("unpaired", side, f"set-{number}")) for number, folder in enumerate(folders, 1)]
+    copies = _copies(workspace, sources)
+    if data and (found := len(pair_up(copies).pairs)) < params.ingest.min_pairs:
+        raise UserError(
+            f"{data} holds {found} hazy/clear pairs, and {params.ingest.min_pairs} are needed (ingest.min_pairs). "
+            "Pairs share a name, as hazy/01.jpg and clear/01.jpg or 01_hazy.jpg and 01_GT.jpg do."
+        )
+
+    workspace.mkdir(parents=True, exist_ok=True)
+    try:
+        if data is None:
+            write_demo_data(workspace / "data")
+        for place, source in copies.items():
+            (workspace / "data" / place).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, workspace / "data" / place)
+        write_text(workspace / "params.yaml", to_yaml(params))
+        write_text(workspace / ".gitignore", IGNORED)
+        _start_repository(workspace)
+    except BaseException:
+        for made in workspace.iterdir():
+            shutil.rmtree(made) if made.is_dir() else made.unlink()
+        if not existed:
+            workspace.rmdir()
+        raise
+
+
+def _start_repository(workspace: Path) -> None:
+    from dvc.repo import Repo
+
+    _run(workspace, "git", "init", "--quiet")
+    with Repo.init(str(workspace.resolve())) as repo, repo.config.edit() as config:
+        config["core"].update(analytics=False, check_update=False, autostage=True)
+        config["remote"][SOURCE_REMOTE] = {"url": str(PACKAGE)}
+    _dvc(workspace, "add", "data")
+    write_text(workspace / "dvc.yaml", dvc_yaml())
+    _run(workspace, "git", "add", "--all")
+    # DVC experiments need a first commit, even where Git has not been told who the user is.
+    known = not subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=workspace, capture_output=True).returncode
+    identity = [] if known else ["-c", "user.name=emb3dm init", "-c", "user.email="]
+    _run(workspace, "git", *identity, "commit", "--quiet", "--message", "Start an emb3dm workspace")
+
+
+def sync(workspace: Path) -> None:
+    """Fit a workspace to the emb3dm that is installed here."""
+    if not (workspace / ".dvc").is_dir():
+        raise UserError(f"{workspace.resolve()} is not a workspace: it has no .dvc folder")
+    if (workspace / "src" / "emb3dm").resolve() == PACKAGE:  # the project's own checkout
+        write_text(workspace / "dvc.yaml", dvc_yaml("src/emb3dm"))
+        return
+    _dvc(workspace, "remote", "add", "--local", "--force", SOURCE_REMOTE, str(PACKAGE))
+    write_text(workspace / "dvc.yaml", dvc_yaml())
