@@ -22,7 +22,7 @@ codec:
     max_epochs: 400           # Fewer steps on small data: at most this many crops per image. null: no limit.
     batch_size: 8             # Crops per step, over all processes.
     crop: 16                  # Side of a training crop, in latents.
-    learning_rate: 0.0007     # Peak learning rate of AdamW.
+    learning_rate: 0.002      # Peak learning rate of AdamW.
     schedule: "decay"         # decay warms up, holds and falls to zero.
     weight_decay: 0.01        # 0 makes the optimiser plain Adam.
     clip_norm: 1.0            # Largest gradient norm. null: no clipping.
@@ -54,7 +54,7 @@ network:
   branches: ["vanilla", "central", "angular", "horizontal", "vertical"]  # The RDC block's branches.
 
 train_stage1:
-  steps: 700                  # Optimiser steps.
+  steps: 800                  # Optimiser steps.
   max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.
@@ -81,7 +81,7 @@ pseudo_label:
   sources: "both"             # Which unpaired images get their other side made.
 
 train_stage2:
-  steps: 700                  # Optimiser steps.
+  steps: 800                  # Optimiser steps.
   max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.

@@ -13,13 +13,14 @@ COMMITMENT = 0.25
 LOOKUPS_PER_CALL = 16384
 
 
-class Residual(nn.Sequential):
+class Residual(nn.Module):
     def __init__(self, width: int) -> None:
+        super().__init__()
         first, second = (nn.Conv2d(width, width, 3, padding=1, padding_mode="replicate") for _ in range(2))
-        super().__init__(nn.SiLU(), first, nn.SiLU(), zeroed(second))
+        self.layers = nn.Sequential(nn.SiLU(), first, nn.SiLU(), zeroed(second))
 
-    def forward(self, input: Tensor) -> Tensor:
-        result: Tensor = input + super().forward(input)
+    def forward(self, features: Tensor) -> Tensor:
+        result: Tensor = features + self.layers(features)
         return result
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from emb3dm.config.presets import PRESETS
 from emb3dm.config.schema import Params
@@ -33,8 +34,7 @@ def _explain(error: ErrorDetails) -> str:
         close = difflib.get_close_matches(str(error["loc"][-1]).lower(), section.model_fields, 1)
         return f"{key}: no such parameter" + (f"; did you mean {close[0]}?" if close else "")
     if error["type"] == "value_error":
-        message = str(error["ctx"]["error"])
-        return message if message.startswith(key) else f"{key}: {message}"
+        return str(error["ctx"]["error"])
     return f"{key or 'the file'}: {error['msg']}, not {error['input']!r}"
 
 

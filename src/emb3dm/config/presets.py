@@ -5,7 +5,6 @@ from typing import Any
 _PUBLISHED_TRAINING = {
     "steps": 500_000,
     "max_epochs": None,
-    "batch_size": 8,
     "crop": 64,
     "learning_rate": 5e-5,
     "schedule": "constant",
@@ -17,7 +16,7 @@ _PUBLISHED_TRAINING = {
     "density_jitter": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
-_DEMO_TRAINING = {"steps": 700, "batch_size": 8, "validate_every": 100}
+_DEMO_TRAINING = {"steps": 800, "crop": 32, "validate_every": 100}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
@@ -26,7 +25,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "kind": "vqgan",
             "working_size": 160,
             "factor": 4,
-            "training": {"steps": 600, "batch_size": 8, "crop": 16, "validate_every": 100},
+            "training": {"steps": 600, "crop": 16, "learning_rate": 2e-3, "validate_every": 100},
         },
         "train_stage1": _DEMO_TRAINING,
         "train_stage2": _DEMO_TRAINING,
@@ -44,7 +43,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "width": 128,
             "multipliers": [1, 4, 8],
             "blocks": 2,
-            "decoder_blocks": 3,
+            "decoder_blocks": 4,
             "attention": True,
             "norm": "group",
             "global_context": False,

@@ -34,13 +34,13 @@ class Split(Section):
 
 
 class Training(Section):
-    steps: Count = 4000
+    steps: Count = 5000
     """Optimiser steps."""
     max_epochs: Count | None = 400
     """Fewer steps on small data: at most this many crops per image. null: no limit."""
     batch_size: Count = 8
     """Crops per step, over all processes."""
-    crop: Count = 32
+    crop: Count = 24
     """Side of a training crop, in latents."""
     learning_rate: Positive = 7e-4
     """Peak learning rate of AdamW."""
@@ -72,9 +72,9 @@ class CodecTraining(Training):
 class CodecDesign(Section):
     kind: Literal["pool", "vqgan", "pretrained"] = "pool"
     """pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder."""
-    working_size: Count | None = 320
+    working_size: Count | None = 448
     """Images are resized to about this many pixels squared for encoding. null: as they are."""
-    factor: Count = 8
+    factor: Count = 16
     """pool, vqgan: pixels per latent, along each side."""
     extremes: bool = True
     """pool: keep each cell's darkest and brightest values beside its mean."""
@@ -177,12 +177,6 @@ class Sampling(Section):
     stride: Count = 16
     """Distance between windows, in latents."""
 
-    @model_validator(mode="after")
-    def _windows_cover(self) -> Self:
-        if self.window is not None and self.stride > self.window:
-            raise ValueError("stride must not exceed window, or there would be gaps")
-        return self
-
 
 class PseudoLabel(Sampling):
     sources: Literal["both", "clear", "hazy"] = "both"
@@ -245,6 +239,9 @@ class Params(Section):
         for key, steps in sampling_steps.items():
             if steps > self.bridge.timesteps:
                 raise ValueError(f"{key} must not exceed bridge.timesteps")
+        for name, sampling in (("pseudo_label", self.pseudo_label), ("restore", self.restore)):
+            if sampling.window is not None and sampling.stride > sampling.window:
+                raise ValueError(f"{name}.stride must not exceed {name}.window, or there would be gaps")
         if 4 * self.train_stage1.em_rounds > self.train_stage1.steps:
             raise ValueError("train_stage1.em_rounds needs at least 4 train_stage1.steps per round")
         return self

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 from torch import Tensor
 
 from emb3dm.errors import UserError
@@ -81,7 +81,7 @@ def read_photo(source: Path | bytes) -> Photo:
             image.load()
             return Photo.from_pil(image)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        unknown = isinstance(error, Image.UnidentifiedImageError)
+        unknown = isinstance(error, UnidentifiedImageError)
         cause = f"not a {', '.join(FORMATS)} image" if unknown else str(error)
         raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
 

@@ -51,7 +51,8 @@ def scene_units(samples: Sequence[Sample], history: Sequence[Sample]) -> tuple[l
     known = [remembered.get(sample.content, "") for sample in everything]
     linked = neighbours(everything)
 
-    groups, sides, linking = DisjointSet(), {}, []
+    groups, linking = DisjointSet(), []
+    sides: dict[int, str] = {}
     for index in sorted(range(len(everything)), key=lambda index: not known[index]):
         roots = {groups[other] for other in linked[index] if other in groups}
         if known[index]:

@@ -45,7 +45,7 @@ class DifferenceConv(nn.Module):
         self.bias = nn.Parameter(torch.zeros(outputs))
 
     def kernel(self) -> Tensor:
-        return (self.weight @ self.basis.to(self.weight.dtype)).unflatten(-1, (3, 3))
+        return torch.unflatten(self.weight @ self.basis.to(self.weight.dtype), -1, (3, 3))
 
     def forward(self, features: Tensor) -> Tensor:
         return F.conv2d(features, self.kernel(), self.bias, padding=1)

@@ -10,8 +10,8 @@ from emb3dm.weights import load_module, save_module
 
 
 def rebuild(description: dict[str, Any]) -> Predictor:
-    sizes = (description[key] for key in ("channels", "timesteps", "bidirectional"))
-    return Predictor(Network.model_validate(description["network"]), *sizes, folded=True)
+    sizes = {key: description[key] for key in ("channels", "timesteps", "bidirectional")}
+    return Predictor(Network.model_validate(description["network"]), **sizes, folded=True)
 
 
 def describe(predictor: Predictor) -> dict[str, Any]:

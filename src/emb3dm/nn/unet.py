@@ -12,7 +12,7 @@ class UNet(nn.Module):
     """(B, inputs, H, W) and (B, times) -> (B, outputs, H, W). It starts out returning zeros.
 
     A level passes its input and each block's output across to the way up, where each block
-    takes one while any is left. `decoder_blocks` = `blocks` + 1 is DDPM's layout.
+    takes one while any is left. DDPM has `blocks` + 1 `decoder_blocks`, and BBDM one more.
     """
 
     def __init__(self, config: Network, inputs: int, outputs: int, times: int, folded: bool = False) -> None:

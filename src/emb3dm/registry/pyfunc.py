@@ -11,7 +11,7 @@ from emb3dm.data.images import encode_photo, read_photo
 from emb3dm.restore.dehazer import Dehazer
 
 
-class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[name-defined,misc]
+class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
     """Takes a binary `image` column, and returns an `image` column of base64 text."""
 
     def load_context(self, context: Any) -> None:

@@ -21,7 +21,7 @@ def transform(picture: Picture, function: Callable[[Tensor], Tensor]) -> Picture
         photo = Photo.from_pil(picture)
         return replace(photo, pixels=function(photo.pixels)).to_pil()
     if isinstance(picture, np.ndarray):
-        return function(_checked(torch.from_numpy(np.require(picture, requirements="CW")))).numpy()
+        return function(_checked(torch.from_numpy(np.require(picture, requirements=["C", "W"])))).numpy()
     if not isinstance(picture, Tensor):
         raise TypeError(f"expected an array, a PIL image or a tensor, not {type(picture).__name__}")
     if picture.ndim == 4:

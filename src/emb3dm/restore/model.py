@@ -1,7 +1,7 @@
 """A complete model: the codec, the networks and the settings to run them with."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from torch import nn
 
@@ -36,8 +36,8 @@ class Model(nn.Module):
         save_module(folder, self, config)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        def build(config: dict[str, Any]) -> Self:
+    def load(cls, folder: Path) -> "Model":
+        def build(config: dict[str, Any]) -> Model:
             settings = Bridge.model_validate(config["bridge"]), Restore.model_validate(config["restore"])
             return cls(catalog.rebuild(config["codec"]), *settings, *map(saved.rebuild, config["stages"]))
 

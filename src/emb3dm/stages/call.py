@@ -35,10 +35,9 @@ def _pipeline_run(params: Params, context: Context) -> "PipelineRun":
 def call_stage(name: str, params: Params, paths: Mapping[str, Path], context: Context, **options: Any) -> None:
     stage = STAGES[name]
     sections = [getattr(params, section) for section in stage.sections]
-    reads = (*stage.inputs, "data") if stage.opens_images else stage.inputs
-    if missing := [str(paths[key]) for key in reads if not paths[key].exists()]:
+    if missing := [str(paths[key]) for key in stage.reads if not paths[key].exists()]:
         raise UserError(f"{name} needs {', '.join(missing)}, which is not there")
-    arguments = {key: paths[key] for key in (*reads, *stage.outputs)} | options
+    arguments = {key: paths[key] for key in (*stage.reads, *stage.outputs)} | options
 
     with ExitStack() as stack:
         if stage.trains and (name != "codec" or params.codec.training.steps):

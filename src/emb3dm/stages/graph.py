@@ -37,6 +37,10 @@ class Stage:
     trains: bool = False
     """It also takes a `checkpoint` path and a `log`."""
 
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return (*self.inputs, "data") if self.opens_images else self.inputs
+
 
 STAGES = {
     "ingest": Stage(("ingest",), ("data",), ("catalog", "data_docs")),

@@ -25,7 +25,7 @@ class Engine:
         batch = self.objective.batch(self.config.seed, step, range(self.config.batch_size), self.device)
         with mixed_precision(self.device):
             loss: Tensor = self.objective(batch)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         if self.config.clip_norm is not None:
             nn.utils.clip_grad_norm_(self.weights.values(), self.config.clip_norm, foreach=True)
         self.optimizer.step()

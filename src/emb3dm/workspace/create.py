@@ -40,7 +40,7 @@ def _dvc(folder: Path, *arguments: str) -> None:
 
 def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Path]:
     """Each image's place below `data/`, and the user's file that goes there."""
-    copies = {}
+    copies: dict[Path, Path] = {}
     for source, place in sources:
         images, others = find_files(source)
         if not images:

@@ -1,0 +1,125 @@
+import json
+import os
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import emb3dm.cli
+from emb3dm import Dehazer
+from tests.helpers import contents, hazed, save, scene, shell, write_pairs
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run in this process, in a scratch folder; return the exit code or message, and stdout."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["emb3dm", *map(str, words)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            emb3dm.cli.main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+def names(folder):
+    return sorted(map(str, contents(folder)))
+
+
+def test_dehaze_keeps_paths_and_formats_and_names_broken_files(command, model, tmp_path):
+    save(tmp_path / "in/deep/a.JPG", hazed(scene(1)))
+    save(tmp_path / "in/b.png", hazy := hazed(scene(2)))
+    (tmp_path / "in/broken.png").write_text("no")
+    status, _ = command("dehaze", "in", "--model", model, "--out", "out", "--steps", 2)
+    assert "broken.png: not a" in status
+    assert names(tmp_path / "out") == ["b.png", "deep/a.JPG"] and Image.open("out/deep/a.JPG").format == "JPEG"
+    assert np.array_equal(Image.open("out/b.png"), Dehazer.load(model)(hazy, steps=2))
+
+
+def test_nothing_is_overwritten_unasked(command, model, tmp_path):
+    for name in ("a.jpg", "a.png"):
+        save(tmp_path / "in" / name, hazed(scene(1)))
+    before = contents(tmp_path / "in")
+    assert "overwrite inputs" in command("dehaze", "in", "--model", model, "--out", "in", "--overwrite")[0]
+    assert contents(tmp_path / "in") == before
+
+    words = "haze", "in", "--model", model, "--out", "in/out", "--format", "png"
+    assert command(*words)[0] == 0 and names(tmp_path / "in/out") == ["a.jpg.png", "a.png"]
+    first = contents(tmp_path / "in/out")
+    assert command(*words, "--seed", 1)[0] == 0 and contents(tmp_path / "in/out") == first
+    assert command(*words, "--seed", 1, "--overwrite")[0] == 0 and contents(tmp_path / "in/out") != first
+    assert len(names(tmp_path / "in/out")) == 2
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["missing.png"], "missing.png does not exist"),
+        (["a.png", "--steps", 0], "between 1 and 1000"),
+        (["a.png", "--format", "gif"], "--format must be"),
+        (["a.png", "--model", "."], "not a model folder"),
+        (["a.png", "--model", "models:/emb3dm@champion"], "MLFLOW_TRACKING_URI"),
+    ],
+)
+def test_dehaze_names_the_cause(command, model, tmp_path, words, cause):
+    save(tmp_path / "a.png", scene(1))
+    assert cause in command("dehaze", "--model", model, "--out", "out", *words)[0]
+    assert names(tmp_path) == ["a.png"]
+
+
+def test_score_matches_by_name(command, tmp_path, metric_weights):
+    weights = [word for key, path in metric_weights.items() for word in ("--" + key.replace("_", "-"), path)]
+    for seed, name in enumerate(("2", "10")):
+        save(tmp_path / f"gt/{name}.png", scene(seed, 200, 200) // 2)
+        save(tmp_path / f"out/{name}_0.8_0.2.png", scene(seed, 200, 200) // 2 + 5)
+    status, printed = command("score", "out", "gt", "--json", *weights)
+    result = json.loads(printed)
+    assert (status, result["count"]) == (0, 2) and result["psnr"] == pytest.approx(20 * np.log10(255 / 5), abs=1e-3)
+    assert command("score", "out", *weights)[1].split()[::2] == ["images", "niqe", "musiq"]
+    save(tmp_path / "out/3.png", scene(3))
+    assert "out/3.png" in command("score", "out", "gt", *weights)[0]
+    assert "is 56x48 but" in command("score", "out/3.png", "gt/2.png", *weights)[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["w", "--set", "split.sed=1"], "split.sed"),
+        (["w", "--preset", "best"], "no preset 'best'"),
+        (["w", "--data", "missing"], "missing is not a folder"),
+        (["w", "--data", "photos"], "3 hazy/clear pairs, and 10 are needed"),
+        (["photos/w", "--data", "photos"], "lies inside"),
+        (["photos"], "not an empty folder"),
+    ],
+)
+def test_a_refused_init_leaves_nothing(command, tmp_path, words, cause):
+    write_pairs(tmp_path / "photos", range(3))
+    before = sorted(tmp_path.rglob("*"))
+    assert cause in command("init", *words)[0] and sorted(tmp_path.rglob("*")) == before
+
+
+def test_init_makes_the_demo_where_git_knows_no_user(tmp_path):
+    shell("emb3dm", "init", tmp_path / "w", GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+    assert shell("git", "status", "--short", cwd=tmp_path / "w") == ""
+    assert "data.dvc" in shell("git", "ls-files", cwd=tmp_path / "w").split()
+    assert len(list((tmp_path / "w/data/hazy").iterdir())) == 88
+    settings = shell("dvc", "config", "--list", "--project", cwd=tmp_path / "w").lower().split()
+    assert {"core.analytics=false", "core.check_update=false"} <= set(settings)
+
+
+def test_the_command_line_starts_light_and_turns_telemetry_off():
+    script = """
+import os, sys
+for name in ("MLFLOW_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "GX_ANALYTICS_ENABLED", "DVC_NO_ANALYTICS"):
+    os.environ.pop(name, None)
+import emb3dm.cli
+print("torch" in sys.modules)
+from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
+from mlflow.environment_variables import MLFLOW_DISABLE_TELEMETRY
+print(HF_HUB_DISABLE_TELEMETRY, MLFLOW_DISABLE_TELEMETRY.get(), os.environ["GX_ANALYTICS_ENABLED"])
+"""
+    assert shell(sys.executable, "-c", script).split() == ["False", "True", "True", "false"]

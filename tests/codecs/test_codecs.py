@@ -1,0 +1,63 @@
+import pytest
+import torch
+
+from emb3dm.codecs.catalog import load_codec, new_codec, save_codec
+from emb3dm.config.schema import CodecDesign, CodecTraining
+from emb3dm.data.pixels import to_batch
+from emb3dm.data.store import Store, write_store
+from emb3dm.errors import UserError
+from emb3dm.training.autoencoding import CodecObjective
+from emb3dm.training.loop import train
+from tests.helpers import save_autoencoder, scene
+
+
+@pytest.fixture(params=["pool", "vqgan", "VQModel", "AutoencoderKL"])
+def codec(request, tmp_path):
+    torch.manual_seed(0)
+    if request.param in ("pool", "vqgan"):
+        return new_codec(CodecDesign(kind=request.param, factor=4, width=8, codebook_size=64))
+    save_autoencoder(tmp_path / "source/vae", request.param)
+    return new_codec(CodecDesign(kind="pretrained", source=str(tmp_path / "source"), subfolder="vae"))
+
+
+@torch.no_grad()
+def test_every_codec_has_the_same_interface_and_survives_saving(codec, tmp_path):
+    images = torch.rand(2, 3, 16, 24)
+    latents = codec.encode(images)
+    assert latents.shape == (2, codec.channels, 4, 6) and codec.factor == 4
+    assert codec.decode(latents).shape == images.shape and codec.thumbnail(latents).shape == (2, 3, 4, 6)
+    save_codec(tmp_path / "saved", codec)
+    loaded = load_codec(tmp_path / "saved")
+    torch.testing.assert_close(loaded.decode(loaded.encode(images)), codec.decode(latents))
+    assert str(tmp_path) not in (tmp_path / "saved/config.json").read_text()
+    if codec.commutes_with_flips:
+        torch.testing.assert_close(codec.encode(images.flip(3)), latents.flip(3))
+
+
+@pytest.mark.parametrize("codec", ["vqgan", "VQModel", "AutoencoderKL"], indirect=True)
+def test_training_improves_the_round_trip_and_trains_every_part(codec, tmp_path):
+    write_store(tmp_path / "images", (to_batch(torch.from_numpy(scene(seed))) for seed in range(4)))
+    images = Store(tmp_path / "images")
+    config = CodecTraining(steps=40, crop=4, batch_size=4, validate_every=10, learning_rate=3e-3)
+    objective = CodecObjective(codec, config, images, images)
+    before = {name: weight.clone() for name, weight in objective.named_parameters()}
+    with torch.no_grad():
+        untrained = objective.validate(codec, torch.device("cpu"))
+    assert max(score for *_, score in train("codec", objective, config)) > untrained + 0.5
+    moved = {name for name, weight in objective.named_parameters() if (weight.cpu() - before[name]).abs().max() > 5e-3}
+    for part in ("encoder", "decoder", "discriminator", "codebook", "quantize"):
+        assert any(part in name for name in moved) == any(part in name for name in before)
+
+
+@torch.no_grad()
+def test_a_vqgan_quantises_to_the_nearest_code_when_it_decodes():
+    codec = new_codec(CodecDesign(kind="vqgan", codebook_size=16))
+    latents = torch.randn(1, 4, 5, 5)
+    nearest = torch.cdist(latents[0].flatten(1).T, codec.codebook).argmin(1)
+    assert torch.equal(codec.quantise(latents)[0].flatten(1).T, codec.codebook[nearest])
+    torch.testing.assert_close(codec.decode(latents), codec.decode(codec.quantise(latents)))
+
+
+def test_a_source_that_holds_no_autoencoder_names_the_setting(tmp_path):
+    with pytest.raises(UserError, match=r"codec\.source"):
+        new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))

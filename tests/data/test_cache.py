@@ -1,0 +1,49 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from emb3dm.codecs.pool import PoolCodec
+from emb3dm.config.schema import CacheLatents
+from emb3dm.data.cache import variants
+from emb3dm.data.store import Store, write_store
+from emb3dm.errors import UserError
+from tests.helpers import scene
+
+
+@given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 10), st.integers(0, 99))
+def test_crops_are_aligned_across_the_sides(tmp_path_factory, height, width, size, seed):
+    path = tmp_path_factory.mktemp("store") / "pairs"
+    side = torch.arange(height * width).view(1, height, width).float()
+    write_store(path, [torch.zeros(2, 1, 3, 3), torch.stack([side, side + 1000])])
+    crop = Store(path).crop(np.random.default_rng(seed), size, flip=True, index=1)
+    assert crop.shape == (2, 1, size, size) and torch.equal(crop[1], crop[0] + 1000)
+    assert len(crop[0].unique()) == min(size, height) * min(size, width)
+
+
+def test_memory_does_not_grow_with_the_store(tmp_path):
+    tracemalloc.start()
+    write_store(tmp_path / "large", (torch.ones(2, 3, 64, 64) for _ in range(500)))
+    store, rng = Store(tmp_path / "large"), np.random.default_rng(0)
+    total = sum(float(store.crop(rng, 8).mean()) for _ in range(500))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert total == 500 and peak < (tmp_path / "large.bin").stat().st_size / 20
+
+
+def test_a_cut_store_is_refused(tmp_path):
+    write_store(tmp_path / "cut", [torch.ones(1, 3, 4, 4)])
+    (tmp_path / "cut.bin").write_bytes(b"00")
+    with pytest.raises(UserError, match="incomplete"):
+        Store(tmp_path / "cut")
+
+
+def test_variants_differ_from_each_other_and_treat_both_sides_alike():
+    image = torch.from_numpy(scene(0))
+    made = list(variants([image, image], PoolCodec(4, False), CacheLatents(variants=5), 7))
+    assert len({batch.numpy().tobytes() for batch in made}) == 5
+    assert all(torch.equal(*batch) and batch.shape[2] % 4 == batch.shape[3] % 4 == 0 for batch in made)
+    torch.testing.assert_close(made[0][0].permute(1, 2, 0), image / 255)

@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import pytest
+
+from emb3dm.data.pairing import pair_up
+from emb3dm.errors import UserError
+
+LAYOUTS = {
+    "SOTS-indoor": {"hazy/1400_1.png": "gt/1400.png", "hazy/1400_10.png": "gt/1400.png"},
+    "SOTS-outdoor": {"hazy/0001_0.8_0.2.jpg": "gt/0001.png", "hazy/0002_1_0.08.jpg": "gt/0002.png"},
+    "ITS": {"hazy/1_1_0.90179.png": "clear/1.png", "hazy/11_1_0.8.png": "clear/11.png"},
+    "O-HAZE": {"# O-HAZY NTIRE 2018/hazy/01_outdoor_hazy.JPG": "# O-HAZY NTIRE 2018/GT/01_outdoor_GT.jpg"},
+    "one folder": {"NH-HAZE/01_hazy.png": "NH-HAZE/01_GT.png", "Dense_Haze/01_hazy.png": "Dense_Haze/01_GT.png"},
+    "numbered": {"hazy/IMG_1.jpg": "clear/IMG_1.jpg", "hazy/IMG_1_2.jpg": "clear/IMG_1_2.jpg"},
+    "accents": {"Foggy/e\u0301te\u0301 1.jpg": "Ground Truth/Été 1.png"},
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_layouts(layout):
+    found = pair_up(map(Path, {*layout, *layout.values()}))
+    assert {str(hazy): str(clear) for hazy, clear in found.pairs} == layout
+    assert found.hazy == found.clear == found.unknown == []
+
+
+def test_what_is_not_a_pair():
+    names = ["trans/1_1.png", "hazy/2.png", "clear/3.png", "unpaired/hazy/4.png", "unpaired/clear/4.png"]
+    found = pair_up(map(Path, names))
+    assert found.pairs == [] and found.unknown == [Path("trans/1_1.png")]
+    assert found.unmatched == [Path("hazy/2.png"), Path("clear/3.png")]
+    assert (len(found.hazy), len(found.clear)) == (2, 2)
+
+
+def test_an_ambiguous_match_names_the_files():
+    with pytest.raises(UserError, match=r"(?s)hazy/1\.png.*gt/1\.jpg.*gt/1\.png"):
+        pair_up(map(Path, ["hazy/1.png", "gt/1.jpg", "gt/1.png"]))

@@ -1,0 +1,38 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.nn import functional as F
+
+from emb3dm.restore.detail import apply_maps, fit_maps
+
+
+def test_an_affine_change_is_recovered():
+    source = torch.rand(1, 3, 9, 11, dtype=torch.float64)
+    gain, offset = fit_maps(source, 1.7 * source - 0.3, 1, 1e-12)
+    torch.testing.assert_close(gain, torch.full_like(gain, 1.7))
+    torch.testing.assert_close(offset, torch.full_like(gain, -0.3))
+
+
+def test_a_flat_area_gets_an_offset_and_no_gain():
+    source = torch.full((1, 3, 4, 4), 0.8, dtype=torch.float64)
+    gain, offset = fit_maps(source, source - 0.2, 2, 1e-4)
+    assert (float(gain.mean()), float(offset.mean())) == pytest.approx((1, -0.2))
+
+
+@given(st.integers(1, 400), st.integers(1, 900), st.integers(1, 20), st.integers(1, 20), st.integers(0, 7))
+def test_strips_equal_upsampling_the_maps_whole(height, width, rows, columns, padding):
+    image, maps, extent = (
+        torch.rand(height, width, 3),
+        torch.rand(2, 3, rows, columns),
+        (height + padding, width + padding),
+    )
+    gain, offset = F.interpolate(maps, extent, mode="bilinear")[..., :height, :width].permute(0, 2, 3, 1)
+    result = apply_maps(image, maps[:1], maps[1:], extent)
+    torch.testing.assert_close(result, (gain * image + offset).clamp(0, 1), atol=1e-4, rtol=0)
+
+
+def test_integer_pixels_are_rounded_and_clamped():
+    image = torch.tensor([[[0, 101, 255]]], dtype=torch.uint8)
+    result = apply_maps(image, torch.full((1, 3, 1, 1), 1.6), torch.full((1, 3, 1, 1), -10 / 255), (1, 1))
+    assert result.flatten().tolist() == [0, 152, 255]

@@ -1,0 +1,70 @@
+import copy
+
+import pytest
+import torch
+
+from emb3dm.data.store import Store, write_store
+from emb3dm.training.bridging import BridgeObjective
+from emb3dm.training.stage1 import Stage1Objective
+from emb3dm.training.stage2 import Stage2Objective
+from tests.helpers import randomised, tiny
+
+CPU = torch.device("cpu")
+
+
+def stage1(cache, *settings):
+    params = tiny(*settings)
+    return Stage1Objective(params.train_stage1, params.network, params.bridge, cache)
+
+
+def test_timesteps_lie_on_the_edges_with_weight_on_the_corners(cache):
+    objective = stage1(cache, "train_stage1.corner_share=0.5", "train_stage1.dehaze_share=0.75")
+    batch = objective.batch(0, 0, range(1000), CPU)
+    steps = batch["steps"]
+    assert ((steps == 0).sum(1) == 1).all()
+    assert float((steps.amax(1) == 1000).float().mean()) == pytest.approx(0.5, abs=0.05)
+    assert float((steps[:, 1] == 0).float().mean()) == pytest.approx(0.75, abs=0.05)
+    variance = 2 * steps / 1000 * (1 - steps / 1000)
+    torch.testing.assert_close(batch["noise"].square().mean((2, 3, 4)), variance, rtol=0.3, atol=0)
+
+
+def test_the_printed_rule_never_draws_a_known_image(cache):
+    steps = stage1(cache, "train_stage1.timesteps=independent").batch(0, 0, range(500), CPU)["steps"]
+    assert steps.min() >= 1 and abs(float(steps.T.corrcoef()[0, 1])) < 0.15
+
+
+def test_a_batch_is_the_same_however_it_is_shared(cache):
+    whole, *parts = (stage1(cache).batch(3, 9, members, CPU) for members in (range(4), range(2), range(2, 4)))
+    assert all(torch.equal(whole[key], torch.cat([part[key] for part in parts])) for key in whole)
+
+
+def test_em_rounds_alternate_directions_each_with_a_fresh_teacher(cache):
+    objective, phases = stage1(cache, "train_stage1.em_rounds=2"), []
+    averaged = copy.deepcopy(objective.model)
+    for step in range(16):
+        next(averaged.parameters()).data.fill_(step)
+        objective.begin(step, 16, averaged)
+        if objective.learning:
+            phases.append((step, objective.learning, int(next(objective.teacher.parameters()).max())))
+    assert phases == [(step, "haze" if step // 2 % 2 else "dehaze", step // 2 * 2) for step in range(8, 16)]
+
+
+@pytest.mark.parametrize(("step", "made", "direction"), [(2, 1, "haze"), (3, 0, "dehaze")])
+def test_the_teacher_makes_the_input_side_of_an_em_pair(cache, step, made, direction):
+    objective = stage1(cache, "train_stage1.em_rounds=1", "train_stage1.em_real_share=0")
+    teacher = randomised(copy.deepcopy(objective.model))
+    objective.begin(step, 4, teacher)
+    batch = objective.batch(0, step, range(4), CPU)
+    assert (batch["steps"][:, made] == 0).all()
+    pair, known = batch["pair"].clone(), batch["pair"][:, 1 - made]
+    pair[:, made] = teacher.towards(direction)(known, known, 1000)
+    torch.testing.assert_close(objective(batch), BridgeObjective.forward(objective, {**batch, "pair": pair}))
+
+
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_stage_2_mixes_in_the_set_share_of_real_pairs(cache, tmp_path, share):
+    write_store(tmp_path / "pseudo", [torch.full((2, cache.channels, 8, 8), 7.0)])
+    params = tiny(f"train_stage2.real_share={share}")
+    objective = Stage2Objective(params.train_stage2, params.network, params.bridge, cache, Store(tmp_path / "pseudo"))
+    real = objective.batch(0, 0, range(400), CPU)["pair"][:, 0, 0, 0, 0] != 7
+    assert float(real.float().mean()) == pytest.approx(share, rel=0.15)
