@@ -1,7 +1,10 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test lint
+IMAGE ?= emb3dm:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+BUILD_OPTIONS ?=
+
+.PHONY: install tools demo test lint image image-test
 
 install: .venv/.installed
 
@@ -10,7 +13,7 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --upgrade pip
-	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[pipeline,dev]'
+	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[pipeline,kubeflow,deepspeed,export,dev]'
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --force-reinstall --no-deps opencv-python-headless
 	touch $@
 
@@ -21,10 +24,23 @@ demo: install data
 	.venv/bin/dvc repro
 	.venv/bin/dvc metrics show
 
-test: install
+# The real servers that tests start. Without micromamba, tests look on the PATH or are skipped.
+tools: $(if $(shell command -v micromamba),.tools/bin/minio)
+
+.tools/bin/minio:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools --channel conda-forge \
+		minio-server etcd kubernetes-server kubernetes-client docker-compose
+
+test: install tools
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+
+image:
+	buildah build --layers --isolation chroot --file docker/Dockerfile --tag $(IMAGE) $(BUILD_OPTIONS) .
+
+image-test: install tools image
+	EMB3DM_IMAGE=$(IMAGE) .venv/bin/pytest tests/deploy/test_image.py

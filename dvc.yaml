@@ -16,6 +16,7 @@ stages:
     - src/emb3dm/data/samples.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/ingest.py
     outs:
@@ -62,14 +63,17 @@ stages:
     - src/emb3dm/files.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/codec.py
+    - src/emb3dm/storage.py
     - src/emb3dm/training/autoencoding.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/objective.py
+    - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/codec
@@ -97,8 +101,10 @@ stages:
     - src/emb3dm/files.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/cache_latents.py
+    - src/emb3dm/storage.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/latents
@@ -127,8 +133,10 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/train_stage1.py
+    - src/emb3dm/storage.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/engine.py
@@ -136,6 +144,7 @@ stages:
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/stage1.py
+    - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/stage1
@@ -164,8 +173,10 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/pseudo_label.py
+    - src/emb3dm/storage.py
     - src/emb3dm/training/pseudo.py
     - src/emb3dm/weights.py
     outs:
@@ -196,8 +207,10 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/train_stage2.py
+    - src/emb3dm/storage.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/engine.py
@@ -205,6 +218,7 @@ stages:
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/stage2.py
+    - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/stage2
@@ -214,8 +228,9 @@ stages:
     - evaluate
     - restore
     - bridge
+    - pseudo_label
     deps:
-    - artifacts/split/evaluation.csv
+    - artifacts/split
     - artifacts/codec
     - artifacts/stage1
     - artifacts/stage2
@@ -233,10 +248,14 @@ stages:
     - src/emb3dm/data/samples.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
+    - src/emb3dm/evaluation/curves.py
     - src/emb3dm/evaluation/dark_channel.py
+    - src/emb3dm/evaluation/intervals.py
     - src/emb3dm/evaluation/metrics.py
+    - src/emb3dm/evaluation/pictures.py
     - src/emb3dm/evaluation/report.html
     - src/emb3dm/evaluation/report.py
+    - src/emb3dm/evaluation/scoring.py
     - src/emb3dm/files.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
@@ -244,12 +263,15 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
+    - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/restore/dehazer.py
     - src/emb3dm/restore/detail.py
     - src/emb3dm/restore/kinds.py
     - src/emb3dm/restore/model.py
     - src/emb3dm/stages/evaluate.py
+    - src/emb3dm/storage.py
+    - src/emb3dm/training/history.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/model
@@ -263,6 +285,8 @@ stages:
     params:
     - mlflow
     deps:
+    - artifacts/catalog.csv
+    - artifacts/split/training.csv
     - artifacts/codec
     - artifacts/stage1
     - artifacts/stage2
@@ -279,11 +303,16 @@ stages:
     - src/emb3dm/codecs/pretrained.py
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/catalog.py
+    - src/emb3dm/data/duplicates.py
+    - src/emb3dm/data/held_out.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/pairing.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
+    - src/emb3dm/evaluation/scores.py
     - src/emb3dm/files.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
@@ -291,6 +320,8 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
+    - src/emb3dm/processes.py
+    - src/emb3dm/progress.py
     - src/emb3dm/registry/packaging.py
     - src/emb3dm/registry/pyfunc.py
     - src/emb3dm/registry/tracking.py
@@ -299,6 +330,7 @@ stages:
     - src/emb3dm/restore/kinds.py
     - src/emb3dm/restore/model.py
     - src/emb3dm/stages/register.py
+    - src/emb3dm/storage.py
     - src/emb3dm/training/history.py
     - src/emb3dm/weights.py
     outs:

@@ -29,6 +29,9 @@ codec:
     ema_decay: 0.99           # Decay of the averaged weights, which are the ones validated and kept.
     validate_every: 100       # Steps between validations. Each also writes a checkpoint.
     seed: 0                   # Seeds the weights and every batch.
+    precision: "auto"         # auto is bf16 on CUDA and fp32 elsewhere.
+    accumulate: 1             # Parts in which each process takes its share of a batch, to save memory.
+    zero_stage: 2             # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
     max_images: 2000          # At most this many training images are used.
     codebook_weight: 1.0      # Weight of the codebook loss.
     adversarial_weight: 0.002  # Weight of the patch discriminator's loss, in the second half of training.
@@ -65,6 +68,9 @@ train_stage1:
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
+  precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
+  accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
+  zero_stage: 2               # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
   corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
@@ -92,6 +98,9 @@ train_stage2:
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
+  precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
+  accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
+  zero_stage: 2               # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
   corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
   real_share: 0.6             # Share of real pairs mixed in with the pseudo-pairs.
@@ -115,3 +124,11 @@ evaluate:
 mlflow:
   experiment: "emb3dm"        # Experiment that holds the runs.
   model_name: "emb3dm"        # Name in the model registry.
+
+promote:
+  min_pairs: 5                # The fewest held-out pairs on which a champion may be replaced.
+  min_gain: 0.0               # The whole interval of the gain in PSNR must lie above this, in dB.
+  confidence: 0.95            # Level of that paired bootstrap interval.
+  max_ssim_drop: 0.005        # Mean SSIM may fall by this much.
+  max_worst_drop: 1.0         # The lowest PSNR of any image may fall by this much, in dB.
+  max_slowdown: 1.5           # Median latency may grow by this factor.

@@ -1,9 +1,13 @@
 import os
+import sys
+import uuid
 
 import pytest
 from hypothesis import settings
 
-from tests.helpers import hazed, run_stages, save, scene, tiny, write_pairs
+import emb3dm.cli
+from tests.helpers import ROOT, hazed, run_stages, save, scene, tiny, write_pairs
+from tests.servers import free_port, program, serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -12,6 +16,61 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("AWS_", "MLFLOW_TRACKING"))]:
     del os.environ[name]
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", MLFLOW_ALLOW_PICKLE_DESERIALIZATION="false")
+EMPTY = str(ROOT / "tests/__init__.py")
+os.environ.update(AWS_CONFIG_FILE=EMPTY, AWS_SHARED_CREDENTIALS_FILE=EMPTY, GLOO_SOCKET_IFNAME="lo")
+
+
+@pytest.fixture
+def command(monkeypatch, capsys, tmp_path):
+    """Run `emb3dm` in this process, in a scratch folder; return the exit code or message, and stdout."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["emb3dm", *map(str, words)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            emb3dm.cli.main()
+        return stop.value.code, capsys.readouterr().out
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """A client of a real S3 server, at which this process and its children now point."""
+    import boto3
+
+    folder, port = tmp_path_factory.mktemp("s3"), free_port()
+    user, password = "test-user", "test-secret-key"
+    addresses = ["--address", f"127.0.0.1:{port}", "--console-address", f"127.0.0.1:{free_port()}"]
+    settings = {"MINIO_ROOT_USER": user, "MINIO_ROOT_PASSWORD": password, "MINIO_UPDATE": "off", "MINIO_BROWSER": "off"}
+    command = [program("minio"), "server", folder / "data", "--certs-dir", folder / "certs", *addresses]
+    with (
+        serving(command, f"http://127.0.0.1:{port}/minio/health/cluster", folder, **settings),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        patch.setenv("AWS_ACCESS_KEY_ID", user)
+        patch.setenv("AWS_SECRET_ACCESS_KEY", password)
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        yield boto3.client("s3")
+
+
+@pytest.fixture
+def bucket(s3):
+    s3.create_bucket(Bucket=(name := uuid.uuid4().hex))
+    return name
+
+
+@pytest.fixture(scope="session")
+def mlflow_server(s3, tmp_path_factory):
+    """The URL of a real MLflow server, whose artifacts are in the S3 bucket `mlflow`."""
+    folder, port = tmp_path_factory.mktemp("mlflow"), free_port()
+    s3.create_bucket(Bucket="mlflow")
+    stores = ["--backend-store-uri", f"sqlite:///{folder}/mlflow.db", "--artifacts-destination", "s3://mlflow"]
+    command = [sys.executable, "-m", "mlflow", "server", *stores, "--host", "127.0.0.1", "--port", port, "--workers", 1]
+    with serving(command, f"http://127.0.0.1:{port}/health", folder, MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false"):
+        yield f"http://127.0.0.1:{port}"
 
 
 @pytest.fixture(scope="session")

@@ -12,6 +12,8 @@ from PIL import Image
 from emb3dm.config.params import preset
 from emb3dm.data.synthesis import add_haze
 
+ROOT = Path(__file__).parents[1]
+
 TINY = [
     "codec.working_size=48",
     "codec.factor=4",
@@ -85,6 +87,13 @@ def shell(*command, cwd=None, status=0, **variables):
     )
     assert result.returncode == status, result.stdout
     return result.stdout
+
+
+def commit(workspace):
+    git = ("git", "-c", "user.name=test", "-c", "user.email=")
+    shell(*git, "add", "--all", cwd=workspace)
+    shell(*git, "commit", "--quiet", "--message", "Change", cwd=workspace)
+    return shell(*git, "rev-parse", "HEAD", cwd=workspace).strip()
 
 
 def run_stages(folder, params, first="ingest", last="evaluate"):

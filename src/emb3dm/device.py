@@ -21,7 +21,12 @@ def place(module: Module, device: torch.device) -> Module:
     return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bf16 on CUDA cards that have it; full precision elsewhere."""
-    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+def uses_bf16(device: torch.device, precision: str) -> bool:
+    """`auto` means bf16 on CUDA cards that have it, and fp32 elsewhere."""
+    if precision != "auto":
+        return precision == "bf16"
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def mixed_precision(device: torch.device, precision: str = "auto") -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(device, precision))

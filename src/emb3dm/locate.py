@@ -31,7 +31,7 @@ def model_folder(model: str) -> Iterator[Path]:
     if not re.match(r"(models|runs):/", model):
         yield Path(model)
         return
-    with needs_extra("pipeline"):
+    with needs_extra("serve"):
         import mlflow
     uri = tracking_uri()
     with tempfile.TemporaryDirectory() as scratch:

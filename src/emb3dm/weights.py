@@ -11,19 +11,20 @@ from torch import Tensor, nn
 
 from emb3dm.device import Module
 from emb3dm.errors import UserError
-from emb3dm.files import replacing, write_json
+from emb3dm.files import write_json
+from emb3dm.storage import writing
 
 FORMAT_VERSION = 1
 
 
-def save_tensors(path: Path, tensors: dict[str, Tensor]) -> None:
-    with replacing(path) as scratch:
+def save_tensors(location: str, tensors: dict[str, Tensor]) -> None:
+    with writing(location) as scratch:
         save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, scratch)
         scratch.chmod(0o644)  # safetensors makes files that only their owner can read
 
 
 def save_module(folder: Path, module: nn.Module, config: dict[str, Any]) -> None:
-    save_tensors(folder / "weights.safetensors", module.state_dict())
+    save_tensors(str(folder / "weights.safetensors"), module.state_dict())
     write_json(folder / "config.json", {"format_version": FORMAT_VERSION, **config})
 
 

@@ -6,24 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import emb3dm.cli
 from emb3dm import Dehazer
 from tests.helpers import contents, hazed, save, scene, shell, write_pairs
-
-
-@pytest.fixture
-def command(monkeypatch, capsys, tmp_path):
-    """Run in this process, in a scratch folder; return the exit code or message, and stdout."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["emb3dm", *map(str, words)])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            emb3dm.cli.main()
-        return stop.value.code, capsys.readouterr().out
-
-    return run
 
 
 def names(folder):
@@ -60,7 +44,7 @@ def test_nothing_is_overwritten_unasked(command, model, tmp_path):
     [
         (["missing.png"], "missing.png does not exist"),
         (["a.png", "--steps", 0], "between 1 and 1000"),
-        (["a.png", "--format", "gif"], "--format must be"),
+        (["a.png", "--format", "gif"], "format must be"),
         (["a.png", "--model", "."], "not a model folder"),
         (["a.png", "--model", "models:/emb3dm@champion"], "MLFLOW_TRACKING_URI"),
     ],
@@ -123,3 +107,36 @@ from mlflow.environment_variables import MLFLOW_DISABLE_TELEMETRY
 print(HF_HUB_DISABLE_TELEMETRY, MLFLOW_DISABLE_TELEMETRY.get(), os.environ["GX_ANALYTICS_ENABLED"])
 """
     assert shell(sys.executable, "-c", script).split() == ["False", "True", "True", "false"]
+
+
+@pytest.mark.parametrize(
+    ("words", "extra"),
+    [
+        (["init", "w"], "pipeline"),
+        (["score", "a.png"], "pipeline"),
+        (["promote"], "pipeline"),
+        (["models"], "serve"),
+        (["dehaze", "a.png", "--model", "models:/emb3dm@champion", "--out", "out"], "serve"),
+        (["export", "--model", "model", "--out", "a.onnx"], "export"),
+        (["dehaze", "a.png", "--model", "model", "--out", "out"], None),
+    ],
+)
+def test_the_base_install_dehazes_and_names_the_extra_for_the_rest(model, tmp_path, words, extra):
+    (tmp_path / "model").symlink_to(model)
+    save(tmp_path / "a.png", scene(1))
+    absent = [
+        "boto3",
+        "diffusers",
+        "dvc",
+        "great_expectations",
+        "matplotlib",
+        "mlflow",
+        "onnx",
+        "pandas",
+        "pyiqa",
+        "scipy",
+        "skimage",
+    ]
+    script = f"import sys; sys.modules.update(dict.fromkeys({absent})); import emb3dm.__main__"
+    printed = shell(sys.executable, "-c", script, *words, cwd=tmp_path, status=1 if extra else 0)
+    assert (f"`{extra}` extra" if extra else "wrote 1 images") in printed and "Traceback" not in printed

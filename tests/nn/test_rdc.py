@@ -35,6 +35,13 @@ def test_branches_match_their_definitions(branches):
     torch.testing.assert_close(conv(FEATURES), expected)
 
 
+def test_the_branch_kernels_add_up_to_the_kernel():
+    conv = DifferenceConv(2, 3, ["vertical", "vanilla", "angular"])
+    kernels = conv.branch_kernels()
+    torch.testing.assert_close(sum(kernels.values()), conv.kernel())
+    torch.testing.assert_close(kernels["vertical"][..., 0, :], -kernels["vertical"][..., 2, :])
+
+
 def test_a_folded_network_gives_the_same_output_and_loads_into_a_plain_one():
     config = Network(width=4, multipliers=[1, 2])
     network = randomised(UNet(config, 3, 3, 1)).double()

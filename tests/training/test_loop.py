@@ -28,8 +28,10 @@ def test_a_resumed_run_ends_with_the_same_weights(cache, tmp_path, rounds):
     (alone, config), (first, _), (second, _) = (stage1(cache, f"train_stage1.em_rounds={rounds}") for _ in range(3))
     history, logged = train("alone", alone, config), []
     with pytest.raises(KeyboardInterrupt):
-        train("first", first, config, tmp_path / "checkpoint", interrupt)
-    assert train("second", second, config, tmp_path / "checkpoint", lambda step, *_: logged.append(step)) == history
+        train("first", first, config, str(tmp_path / "checkpoint"), interrupt)
+    assert (
+        train("second", second, config, str(tmp_path / "checkpoint"), lambda step, *_: logged.append(step)) == history
+    )
     assert logged == [24]
     torch.testing.assert_close(second.state_dict(), alone.state_dict(), rtol=0, atol=0)
 
@@ -51,5 +53,5 @@ def test_the_averaged_weights_with_the_best_score_are_kept(cache):
 def test_divergence_stops_the_run_and_names_the_setting(cache, tmp_path):
     objective, config = stage1(cache, "train_stage1.learning_rate=1e6")
     with pytest.raises(UserError, match=r"diverged.*train_stage1\.learning_rate"):
-        train("train_stage1", objective, config, tmp_path / "checkpoint")
+        train("train_stage1", objective, config, str(tmp_path / "checkpoint"))
     assert not (tmp_path / "checkpoint").exists()

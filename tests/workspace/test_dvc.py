@@ -18,9 +18,7 @@ from emb3dm.data.samples import read_table
 from emb3dm.stages.graph import STAGES
 from emb3dm.stages.sources import PACKAGE
 from emb3dm.workspace.dvcfile import dvc_yaml
-from tests.helpers import TINY_OPTIONS, contents, hazed, save, scene, shell, write_pairs
-
-GIT = ("git", "-c", "user.name=test", "-c", "user.email=")
+from tests.helpers import TINY_OPTIONS, commit, contents, hazed, save, scene, shell, write_pairs
 
 
 def repro(workspace, *command, **variables):
@@ -29,12 +27,6 @@ def repro(workspace, *command, **variables):
 
 def stale(workspace):
     return set(json.loads(shell("dvc", "status", "--json", cwd=workspace)))
-
-
-def commit(workspace):
-    shell(*GIT, "add", "--all", cwd=workspace)
-    shell(*GIT, "commit", "--quiet", "--message", "Train", cwd=workspace)
-    return shell(*GIT, "rev-parse", "HEAD", cwd=workspace).strip()
 
 
 def registry(workspace):

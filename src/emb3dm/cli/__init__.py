@@ -1,10 +1,11 @@
 """The `emb3dm` command. Heavy packages are imported only inside the command that needs them."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from emb3dm.cli import photos, workspaces
+from emb3dm.cli import photos, registry, workspaces
 from emb3dm.errors import UserError
 
 app = typer.Typer(
@@ -13,9 +14,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (workspaces.init, photos.dehaze, photos.haze, photos.score, workspaces.sync, workspaces.stage):
+for command in (
+    *(workspaces.init, photos.dehaze, photos.haze, photos.score),
+    *(registry.promote, registry.rollback, registry.models),
+    *(photos.export, workspaces.sync, workspaces.stage),
+):
     app.command()(command)
 app.command(hidden=True)(workspaces.demo_data)
+
+
+@app.callback()
+def _options(local_rank: Annotated[int, typer.Option("--local_rank", hidden=True)] = 0) -> None:
+    # The `deepspeed` launcher passes this, and also sets LOCAL_RANK, which is the one that is read.
+    del local_rank
 
 
 def run(commands: typer.Typer) -> None:

@@ -1,4 +1,4 @@
-"""Commands that work on photos."""
+"""Commands that work on photos, and that export a model to do so elsewhere."""
 
 import json
 import sys
@@ -63,6 +63,18 @@ def haze(
 ) -> None:
     """Add haze, of the kind that the model was trained on, to clear photos."""
     _translate("haze", inputs, model, out, steps, extension, overwrite, seed)
+
+
+def export(model: Model, out: Annotated[Path, Option(help="The .onnx file to write.")]) -> None:
+    """Write a model as one ONNX file: an 8-bit HxWx3 image in, the dehazed image out."""
+    if out.suffix.lower() != ".onnx":
+        raise UserError(f"--out must end in .onnx, and {out} does not")
+    with needs_extra("export"):
+        from emb3dm.restore.export import export
+    from emb3dm.restore.dehazer import Dehazer
+
+    export(Dehazer.load(model, "cpu"), out)
+    print(f"wrote {out}")
 
 
 def score(

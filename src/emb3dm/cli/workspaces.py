@@ -38,12 +38,20 @@ def sync() -> None:
     create.sync(Path())
 
 
-def stage(name: Annotated[str, Argument(help="A stage in dvc.yaml.")]) -> None:
+def stage(
+    name: Annotated[str, Argument(help="A stage in dvc.yaml.")],
+    processes: Annotated[
+        int, Option(min=1, envvar="EMB3DM_PROCESSES", help="Training processes to start: one for each GPU.")
+    ] = 1,
+    checkpoints: Annotated[
+        str, Option(envvar="EMB3DM_CHECKPOINTS", help="Folder or s3:// prefix for checkpoints.")
+    ] = "checkpoints",
+) -> None:
     """Run one stage in this workspace. `dvc repro` calls this."""
     from emb3dm.workspace.stage import run_stage
 
     with needs_extra("pipeline"):
-        run_stage(name)
+        run_stage(name, processes, checkpoints)
 
 
 def demo_data(directory: Path) -> None:

@@ -62,7 +62,9 @@ class VQGAN(Codec):
         with torch.no_grad(), torch.autocast(latents.device.type, enabled=False):
             codes = self.codebook.float()
             lengths = codes.square().sum(1)
-            chunks = latents.float().movedim(1, -1).flatten(0, 2).split(LOOKUPS_PER_CALL)
+            vectors = latents.float().movedim(1, -1).flatten(0, 2)
+            # An exported graph cannot have a number of chunks that depends on the photo.
+            chunks = [vectors] if torch.compiler.is_exporting() else vectors.split(LOOKUPS_PER_CALL)
             nearest = torch.cat([torch.addmm(lengths, chunk, codes.T, alpha=-2).min(1).indices for chunk in chunks])
         return F.embedding(nearest.view_as(latents[:, 0]), self.codebook).movedim(-1, 1)
 

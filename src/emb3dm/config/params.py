@@ -5,7 +5,7 @@ import difflib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -16,8 +16,10 @@ from emb3dm.config.presets import PRESETS
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError, listing
 
+Schema = TypeVar("Schema", bound=BaseModel)
 
-def _parse(text: str | bytes, origin: str) -> Any:
+
+def parse_yaml(text: str | bytes, origin: str) -> Any:
     """YAML 1.2, as DVC reads it: `5e-5` is a number."""
     try:
         return YAML(typ="safe", pure=True).load(text)
@@ -25,12 +27,12 @@ def _parse(text: str | bytes, origin: str) -> Any:
         raise UserError(f"{origin} is not valid YAML: {error}") from error
 
 
-def _explain(error: ErrorDetails) -> str:
+def _explain(schema: type[BaseModel], error: ErrorDetails) -> str:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        section: Any = Params
+        section: Any = schema
         for name in error["loc"][:-1]:
-            section = section.model_fields[name].annotation
+            section = get_args(section)[0] if isinstance(name, int) else section.model_fields[name].annotation
         close = difflib.get_close_matches(str(error["loc"][-1]).lower(), section.model_fields, 1)
         return f"{key}: no such parameter" + (f"; did you mean {close[0]}?" if close else "")
     if error["type"] == "value_error":
@@ -38,7 +40,7 @@ def _explain(error: ErrorDetails) -> str:
     return f"{key or 'the file'}: {error['msg']}, not {error['input']!r}"
 
 
-def validated(values: Any, overrides: Iterable[str] = ()) -> Params:
+def validated(schema: type[Schema], values: Any, overrides: Iterable[str] = ()) -> Schema:
     """`values` with each `section.key=value` applied, checked."""
     values = copy.deepcopy(values)
     for override in overrides:
@@ -48,24 +50,28 @@ def validated(values: Any, overrides: Iterable[str] = ()) -> Params:
         *sections, name = key.strip().split(".")
         section = values
         for part in sections:
-            section = section.setdefault(part, {})
-            if not isinstance(section, dict):
-                raise UserError(f"{key}: no such parameter")
-        section[name] = _parse(text, key)
+            section = section.setdefault(part, {}) if isinstance(section, dict) else None
+        if not isinstance(section, dict):
+            raise UserError(f"{key}: no such parameter")
+        section[name] = parse_yaml(text, key)
     try:
-        return Params.model_validate(values)
+        return schema.model_validate(values)
     except ValidationError as error:
-        raise UserError(f"bad parameters:\n{listing([_explain(each) for each in error.errors()])}") from None
+        raise UserError(f"bad parameters:\n{listing([_explain(schema, each) for each in error.errors()])}") from None
 
 
 def preset(name: str, overrides: Iterable[str] = ()) -> Params:
     if name not in PRESETS:
         raise UserError(f"there is no preset {name!r}; choose one of {', '.join(PRESETS)}")
-    return validated(validated(PRESETS[name]).model_dump(), overrides)
+    return validated(Params, validated(Params, PRESETS[name]).model_dump(), overrides)
+
+
+def parse_params(text: str | bytes, origin: str, overrides: Iterable[str] = ()) -> Params:
+    return validated(Params, parse_yaml(text, origin), overrides)
 
 
 def read_params(path: Path, overrides: Iterable[str] = ()) -> Params:
-    return validated(_parse(path.read_bytes(), str(path)), overrides)
+    return parse_params(path.read_bytes(), str(path), overrides)
 
 
 def _lines(section: BaseModel, indent: str) -> Iterator[str]:

@@ -4,6 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from emb3dm.errors import UserError
+
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -56,6 +58,19 @@ class Training(Section):
     """Steps between validations. Each also writes a checkpoint."""
     seed: Whole = 0
     """Seeds the weights and every batch."""
+    precision: Literal["auto", "bf16", "fp32"] = "auto"
+    """auto is bf16 on CUDA and fp32 elsewhere."""
+    accumulate: Count = 1
+    """Parts in which each process takes its share of a batch, to save memory."""
+    zero_stage: Literal[1, 2] = 2
+    """With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2)."""
+
+    def check_processes(self, name: str, processes: int) -> None:
+        if self.steps and self.batch_size % (processes * self.accumulate):
+            raise UserError(
+                f"{name}.batch_size ({self.batch_size}) must be a multiple of {name}.accumulate "
+                f"({self.accumulate}) times the number of processes ({processes})"
+            )
 
 
 class CodecTraining(Training):
@@ -215,6 +230,21 @@ class MLflow(Section):
     """Name in the model registry."""
 
 
+class Promote(Section):
+    min_pairs: Annotated[int, Field(ge=2)] = 5
+    """The fewest held-out pairs on which a champion may be replaced."""
+    min_gain: float = 0.0
+    """The whole interval of the gain in PSNR must lie above this, in dB."""
+    confidence: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    """Level of that paired bootstrap interval."""
+    max_ssim_drop: Annotated[float, Field(ge=0)] = 0.005
+    """Mean SSIM may fall by this much."""
+    max_worst_drop: Annotated[float, Field(ge=0)] = 1.0
+    """The lowest PSNR of any image may fall by this much, in dB."""
+    max_slowdown: Positive = 1.5
+    """Median latency may grow by this factor."""
+
+
 class Params(Section):
     ingest: Ingest = Ingest()
     split: Split = Split()
@@ -228,9 +258,16 @@ class Params(Section):
     restore: Restore = Restore()
     evaluate: Evaluate = Evaluate()
     mlflow: MLflow = MLflow()
+    promote: Promote = Promote()
+
+    def check_processes(self, processes: int) -> None:
+        self.codec.training.check_processes("codec.training", processes)
+        self.train_stage1.check_processes("train_stage1", processes)
+        self.train_stage2.check_processes("train_stage2", processes)
 
     @model_validator(mode="after")
     def _sections_agree(self) -> Self:
+        self.check_processes(1)
         sampling_steps = {
             "pseudo_label.steps": self.pseudo_label.steps,
             "restore.steps": self.restore.steps,

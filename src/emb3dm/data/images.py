@@ -2,7 +2,7 @@
 
 import io
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,8 @@ class Photo:
     grey: bool = False
     alpha: Image.Image | None = None
     metadata: dict[str, bytes] = field(default_factory=dict)
+    format: str = "PNG"
+    """That of the file it was read from."""
 
     @classmethod
     def from_pil(cls, image: Image.Image) -> "Photo":
@@ -79,11 +81,17 @@ def read_photo(source: Path | bytes) -> Photo:
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=[*FORMATS]) as image:
             image.load()
-            return Photo.from_pil(image)
+            return replace(Photo.from_pil(image), format="JPEG" if image.format == "MPO" else str(image.format))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         unknown = isinstance(error, UnidentifiedImageError)
         cause = f"not a {', '.join(FORMATS)} image" if unknown else str(error)
         raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
+
+
+def checked_suffix(extension: str) -> str:
+    if (suffix := "." + extension.lower().lstrip(".")) not in EXTENSIONS:
+        raise UserError(f"format must be one of {', '.join(name[1:] for name in EXTENSIONS)}, not {extension}")
+    return suffix
 
 
 def encode_photo(photo: Photo, format_name: str) -> bytes:
@@ -91,7 +99,7 @@ def encode_photo(photo: Photo, format_name: str) -> bytes:
     if image.mode == "I;16" and format_name not in ("PNG", "TIFF"):
         image = Image.fromarray((np.asarray(image) / 257).round().astype(np.uint8))
     if photo.alpha is not None and format_name == "JPEG":
-        raise UserError("JPEG cannot hold this image's transparency: use --format png")
+        raise UserError("JPEG cannot hold this image's transparency: choose the format png")
     buffer = io.BytesIO()
     image.save(buffer, format_name, **FORMATS[format_name], **photo.metadata)
     return buffer.getvalue()

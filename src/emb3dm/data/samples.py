@@ -8,6 +8,7 @@ from pathlib import Path
 from torch import Tensor
 
 from emb3dm.data.images import read_photo
+from emb3dm.errors import UserError
 from emb3dm.files import replacing
 
 DATA = "data/"
@@ -55,6 +56,14 @@ class Sample:
 
 def without_border(clear: Tensor, hazy: Tensor) -> Tensor:
     return clear[10:-10, 10:-10] if (clear.shape[:2], hazy.shape[:2]) == (BORDERED, BORDERLESS) else clear
+
+
+def check_comparable(image: Tensor, clear: Tensor, name: object, clear_name: object) -> None:
+    if clear.shape != image.shape:
+        sizes = [f"{each.shape[1]}x{each.shape[0]}" for each in (image, clear)]
+        raise UserError(f"{name} is {sizes[0]} but {clear_name} is {sizes[1]}")
+    if min(image.shape[:2]) < SMALLEST_SIDE:
+        raise UserError(f"{name} has a side under {SMALLEST_SIDE} pixels, too small for SSIM")
 
 
 def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

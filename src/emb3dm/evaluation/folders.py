@@ -6,7 +6,7 @@ from typing import Any
 from emb3dm.config.schema import Evaluate
 from emb3dm.data.images import find_files, read_photo
 from emb3dm.data.pairing import match
-from emb3dm.data.samples import SMALLEST_SIDE, without_border
+from emb3dm.data.samples import check_comparable, without_border
 from emb3dm.errors import UserError, listing
 from emb3dm.evaluation.metrics import Scorer
 from emb3dm.progress import track
@@ -45,11 +45,7 @@ def score_files(predicted: Path, clear: Path | None, config: Evaluate) -> dict[s
         image, reference = read_photo(path).pixels, None
         if partner is not None:
             reference = without_border(read_photo(partner).pixels, image)
-            if reference.shape != image.shape:
-                sizes = [f"{each.shape[1]}x{each.shape[0]}" for each in (image, reference)]
-                raise UserError(f"{path} is {sizes[0]} but {partner} is {sizes[1]}")
-            if min(image.shape[:2]) < SMALLEST_SIDE:
-                raise UserError(f"{path} has a side under {SMALLEST_SIDE} pixels, too small for SSIM")
+            check_comparable(image, reference, path, partner)
         scores[str(path)] = scorer(image, reference)
     return {
         **scorer.mean(list(scores.values())),

@@ -38,7 +38,8 @@ class DifferenceConv(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, branches: Iterable[str]) -> None:
         super().__init__()
-        self.register_buffer("basis", basis(dict.fromkeys(branches)), persistent=False)
+        self.branches = list(dict.fromkeys(branches))
+        self.register_buffer("basis", basis(self.branches), persistent=False)
         # The summed kernel starts with the variance of a plain convolution's, whatever the branches.
         bound = (inputs * float(self.basis.square().sum())) ** -0.5
         self.weight = nn.Parameter(torch.empty(outputs, inputs, len(self.basis)).uniform_(-bound, bound))
@@ -46,6 +47,14 @@ class DifferenceConv(nn.Module):
 
     def kernel(self) -> Tensor:
         return torch.unflatten(self.weight @ self.basis.to(self.weight.dtype), -1, (3, 3))
+
+    def branch_kernels(self) -> dict[str, Tensor]:
+        """The terms of `kernel`."""
+        weights = self.weight.detach().cpu().split_with_sizes([len(DIFFERENCES[name]) for name in self.branches], -1)
+        return {
+            name: torch.unflatten(weight @ basis([name]), -1, (3, 3))
+            for name, weight in zip(self.branches, weights, strict=True)
+        }
 
     def forward(self, features: Tensor) -> Tensor:
         return F.conv2d(features, self.kernel(), self.bias, padding=1)

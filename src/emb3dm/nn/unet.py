@@ -49,6 +49,9 @@ class UNet(nn.Module):
         last = zeroed(nn.Conv2d(channels, outputs, 3, padding=1))
         self.leave.append(nn.Sequential(normalisation(config, channels), nn.SiLU(), last))
 
+    def first_difference(self) -> nn.Module:
+        return self.get_submodule("down.0.0.difference")
+
     def forward(self, features: Tensor, times: Tensor) -> Tensor:
         embedding = self.time(times)
         skips = []

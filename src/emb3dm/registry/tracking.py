@@ -1,23 +1,23 @@
 """MLflow runs: a parent for each pipeline run, and a child for each training as it happens."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
-import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Param
 
 from emb3dm.config.schema import Params
+from emb3dm.errors import UserError
 from emb3dm.locate import tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
+LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
 
 
 def connect(must_exist: bool = True) -> MlflowClient:
-    uri = tracking_uri(must_exist)
-    mlflow.set_tracking_uri(uri)
-    return MlflowClient(uri)
+    return MlflowClient(uri := tracking_uri(must_exist), uri)
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> Iterator[Param]:
@@ -25,48 +25,65 @@ def _flatten(values: dict[str, Any], prefix: str = "") -> Iterator[Param]:
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [Param(prefix + key, str(value))]
 
 
+def _unfinished(client: MlflowClient, key: str) -> Any:
+    experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+    found = client.search_runs(experiments, f"tags.`{RUN_KEY}` = '{key}' and attributes.status != 'FINISHED'")
+    return found[0] if found else None
+
+
+@dataclass(frozen=True)
 class PipelineRun:
-    """The parent run. Stages are separate processes, and find it by their common `key`.
+    """The parent run. Stages are separate processes, and find it by their common key."""
 
-    An unfinished run with that key is continued; otherwise a new one begins.
-    """
+    client: MlflowClient
+    id: str
 
-    def __init__(self, params: Params, key: str, lineage: dict[str, str]) -> None:
-        self.client, self.lineage = connect(must_exist=False), lineage
-        name = params.mlflow.experiment
-        if experiment := self.client.get_experiment_by_name(name):
-            self.experiment_id = experiment.experiment_id
+    @classmethod
+    def open(cls, key: str, params: Params, lineage: dict[str, str]) -> Self:
+        """Continue the unfinished run with this key, or begin one."""
+        client, name = connect(must_exist=False), params.mlflow.experiment
+        if experiment := client.get_experiment_by_name(name):
+            experiment_id = experiment.experiment_id
         else:
-            local = self.client.tracking_uri == f"sqlite:///{workspace() / 'mlflow.db'}"
-            self.experiment_id = self.client.create_experiment(name, str(workspace() / "mlruns") if local else None)
-        query = f"tags.`{RUN_KEY}` = '{key}' and attributes.status != 'FINISHED'"
-        if found := self.client.search_runs([self.experiment_id], query):
-            self.id: str = found[0].info.run_id
-            self.client.update_run(self.id, "RUNNING")
-        else:
-            tags = {RUN_KEY: key, "mlflow.source.git.commit": lineage["git_commit"], **lineage}
-            self.id = self.client.create_run(self.experiment_id, tags=tags).info.run_id
-        self.client.log_batch(self.id, params=list(_flatten(params.model_dump())))
+            local = client.tracking_uri == f"sqlite:///{workspace() / 'mlflow.db'}"
+            experiment_id = client.create_experiment(name, str(workspace() / "mlruns") if local else None)
+        tags = {RUN_KEY: key, "mlflow.source.git.commit": lineage["git_commit"], **lineage}
+        run_id = (_unfinished(client, key) or client.create_run(experiment_id, tags=tags)).info.run_id
+        client.update_run(run_id, "RUNNING")
+        client.log_batch(run_id, params=list(_flatten(params.model_dump())))
+        return cls(client, run_id)
+
+    @classmethod
+    def find(cls, key: str) -> Self:
+        client = connect()
+        if (run := _unfinished(client, key)) is None:
+            raise UserError(f"MLflow has no unfinished run with the tag {RUN_KEY} = {key}")
+        client.update_run(run.info.run_id, "RUNNING")
+        return cls(client, run.info.run_id)
+
+    def lineage(self) -> dict[str, str]:
+        tags = self.client.get_run(self.id).data.tags
+        return {name: tags[name] for name in LINEAGE if name in tags}
+
+    def fail(self) -> None:
+        self.client.set_terminated(self.id, "FAILED")
 
     @contextmanager
-    def failing(self, *children: str) -> Iterator[None]:
-        """Mark this run, and these children, as failed if the block is."""
-        try:
-            yield
-        except BaseException:
-            for run in (self.id, *children):
-                self.client.set_terminated(run, "FAILED")
-            raise
-
-    @contextmanager
-    def child(self, name: str) -> Iterator[Any]:
+    def child(self, name: str) -> Iterator[Callable[[int, float, float], None]]:
         """Yield the training loop's `log`."""
-        run = self.client.create_run(self.experiment_id, tags={"mlflow.parentRunId": self.id}, run_name=name)
+        experiment_id = self.client.get_run(self.id).info.experiment_id
+        child = self.client.create_run(experiment_id, tags={"mlflow.parentRunId": self.id}, run_name=name).info.run_id
 
         def log(step: int, loss: float, score: float) -> None:
-            self.client.log_metric(run.info.run_id, "loss", loss, step=step)
-            self.client.log_metric(run.info.run_id, "validation_db", score, step=step)
+            self.client.log_metric(child, "loss", loss, step=step)
+            self.client.log_metric(child, "validation_db", score, step=step)
 
-        with self.failing(run.info.run_id):
+        status = "KILLED"
+        try:
             yield log
-        self.client.set_terminated(run.info.run_id)
+            status = "FINISHED"
+        except Exception:
+            status = "FAILED"
+            raise
+        finally:
+            self.client.set_terminated(child, status)

@@ -8,19 +8,15 @@ from pathlib import Path
 
 from torch import Tensor
 
-from emb3dm.data.images import EXTENSIONS, find_files, read_photo, write_photo
+from emb3dm.data.images import EXTENSIONS, checked_suffix, find_files, read_photo, write_photo
 from emb3dm.errors import UserError, listing
 from emb3dm.progress import track
-
-WORKERS = 3
-"""Decoding, the model and encoding overlap."""
+from emb3dm.restore.dehazer import WORKERS
 
 
 def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
     """Each image's output path, and the other files found beside them."""
-    suffix = extension and "." + extension.lower().lstrip(".")
-    if suffix and suffix not in EXTENSIONS:
-        raise UserError(f"--format must be one of {', '.join(name[1:] for name in EXTENSIONS)}, not {extension}")
+    suffix = extension and checked_suffix(extension)
     names: dict[Path, Path] = {}
     passed_over: list[Path] = []
     for given in inputs:

@@ -1,5 +1,6 @@
 """Dehazing and hazing photos of any size: encode, walk the bridge, and return to pixels."""
 
+import copy
 import os
 from typing import Self
 
@@ -8,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emb3dm.bridge.process import BrownianBridge
-from emb3dm.bridge.sampler import sample
+from emb3dm.bridge.sampler import Predict, sample
 from emb3dm.bridge.windows import windowed
 from emb3dm.data.pixels import from_batch, to_batch
 from emb3dm.device import best_device, place
@@ -18,6 +19,9 @@ from emb3dm.nn.predictor import Direction
 from emb3dm.restore.detail import apply_maps, fit_maps
 from emb3dm.restore.kinds import Picture, transform
 from emb3dm.restore.model import Model
+
+WORKERS = 3
+"""Threads that share one `Dehazer` over many files, so that decoding, the model and encoding overlap."""
 
 
 class Dehazer:
@@ -53,15 +57,28 @@ class Dehazer:
     def translate(
         self, pixels: Tensor, direction: Direction, steps: int | None = None, seed: int | None = None
     ) -> Tensor:
-        """Cross the bridge with one (H, W, 3) image."""
+        """Dehaze or haze one (H, W, 3) image."""
         self.check_steps(steps)
+        source = self.encode(pixels)
+        return self.render(pixels, source, self.cross(source, direction, steps, seed))
+
+    def changed(self, **settings: object) -> "Dehazer":
+        """The same networks, with other values in the `restore` section."""
+        model = copy.copy(self.model)
+        model.restore = model.restore.model_copy(update=settings)
+        return Dehazer(model, self.device)
+
+    def predictor(self, direction: Direction) -> Predict:
+        settings = self.model.restore
+        return windowed(self.model.predictor(direction).towards(direction), settings.window, settings.stride)
+
+    def cross(self, end: Tensor, direction: Direction, steps: int | None = None, seed: int | None = None) -> Tensor:
+        """The latent at the other end of the bridge."""
         settings = self.model.restore
         steps = steps or (settings.steps if direction == "dehaze" else settings.haze_steps)
         if seed is None and settings.stochastic:
             seed = settings.seed
-        end = self.encode(pixels)
-        predict = windowed(self.model.predictor(direction).towards(direction), settings.window, settings.stride)
-        return self.render(pixels, end, sample(self.bridge, predict, end, steps, seed))
+        return sample(self.bridge, self.predictor(direction), end, steps, seed)
 
     def encode(self, pixels: Tensor) -> Tensor:
         codec = self.model.codec
@@ -78,6 +95,9 @@ class Dehazer:
         if not settings.detail_transfer:
             decoded = F.interpolate(codec.decode(result), extent, mode="bicubic", antialias=True)
             return from_batch(decoded[..., :height, :width].to(pixels.device), pixels.dtype)
-        # Fitting from the decoded source rather than from the photo lets the codec's errors cancel.
-        maps = fit_maps(codec.thumbnail(source), codec.thumbnail(result), settings.radius, settings.epsilon)
-        return apply_maps(pixels, *maps, extent)
+        return apply_maps(pixels, *self.maps(source, result), extent)
+
+    def maps(self, source: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
+        """Fitting from the decoded source rather than from the photo lets the codec's errors cancel."""
+        codec, settings = self.model.codec, self.model.restore
+        return fit_maps(codec.thumbnail(source), codec.thumbnail(result), settings.radius, settings.epsilon)

@@ -1,15 +1,15 @@
 """Calling one stage: its parameters, its paths, its checkpoint and its MLflow run."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emb3dm.config.schema import Params
+from emb3dm.config.schema import Codec, Evaluate, Section
 from emb3dm.errors import UserError
 from emb3dm.files import digest, tree_digest
+from emb3dm.processes import is_leader
 from emb3dm.stages.graph import STAGES
 from emb3dm.stages.sources import code_digest
 
@@ -17,38 +17,60 @@ if TYPE_CHECKING:
     from emb3dm.registry.tracking import PipelineRun
 
 
-@dataclass(frozen=True)
-class Context:
-    """What an engine knows about the pipeline run that a stage is part of."""
-
-    key: str
-    lineage: dict[str, str]
-    checkpoints: Path
+def trains(name: str, sections: Sequence[Section]) -> bool:
+    return STAGES[name].trains and not (isinstance(sections[0], Codec) and not sections[0].training.steps)
 
 
-def _pipeline_run(params: Params, context: Context) -> "PipelineRun":
-    from emb3dm.registry.tracking import PipelineRun  # MLflow takes seconds to import
+def recipe_digest(name: str, sections: Sequence[Section]) -> str:
+    """All that decides a stage's result, other than its inputs: parameters, code, and local weights."""
+    config, named = sections[0], []
+    if isinstance(config, Codec):
+        named = [config.source]
+    elif isinstance(config, Evaluate):
+        named = [config.niqe_weights, config.musiq_weights]
+    weights = [tree_digest(Path(path)) for path in named if path and Path(path).exists()]
+    return digest([section.model_dump() for section in sections], code_digest(name), weights)
 
-    return PipelineRun(params, context.key, context.lineage)
 
-
-def call_stage(name: str, params: Params, paths: Mapping[str, Path], context: Context, **options: Any) -> None:
+def call_stage(
+    name: str,
+    sections: Sequence[Section],
+    paths: Mapping[str, Path],
+    checkpoints: str,
+    pipeline_run: Callable[[], "PipelineRun"],
+    **options: Any,
+) -> str | None:
+    """Run a stage, and return its checkpoint, if it has one, in the folder or prefix `checkpoints`."""
     stage = STAGES[name]
-    sections = [getattr(params, section) for section in stage.sections]
     if missing := [str(paths[key]) for key in stage.reads if not paths[key].exists()]:
         raise UserError(f"{name} needs {', '.join(missing)}, which is not there")
-    arguments = {key: paths[key] for key in (*stage.reads, *stage.outputs)} | options
+    arguments: dict[str, Any] = {key: paths[key] for key in (*stage.reads, *stage.outputs)} | options
 
     with ExitStack() as stack:
-        if stage.trains and (name != "codec" or params.codec.training.steps):
+        if trains(name, sections):
             # Named after all that decides the result, so that no other run's progress is resumed.
-            inputs = [tree_digest(paths[key]) for key in stage.inputs]
-            fingerprint = digest([section.model_dump() for section in sections], inputs, code_digest(name))
-            arguments["checkpoint"] = context.checkpoints / f"{name}-{fingerprint[:16]}.safetensors"
-            arguments["log"] = stack.enter_context(_pipeline_run(params, context).child(name))
+            fingerprint = digest(recipe_digest(name, sections), [tree_digest(paths[key]) for key in stage.inputs])
+            arguments["checkpoint"] = f"{checkpoints.rstrip('/')}/{name}-{fingerprint[:16]}.safetensors"
+            if is_leader():
+                arguments["log"] = stack.enter_context(pipeline_run().child(name))
+        elif not is_leader():
+            return None
+        elif name == "evaluate":
+            run = pipeline_run()
+            arguments["lineage"] = run.lineage() | {"mlflow_run": run.id}
         elif name == "register":
-            arguments["pipeline_run"] = run = _pipeline_run(params, context)
-            stack.enter_context(run.failing())
+            arguments["pipeline_run"] = pipeline_run()
         import_module(f"emb3dm.stages.{name}").run(*sections, **arguments)
-    if "checkpoint" in arguments:
-        arguments["checkpoint"].unlink()
+    checkpoint: str | None = arguments.get("checkpoint")
+    return checkpoint
+
+
+@contextmanager
+def marking_failure(pipeline_run: Callable[[], "PipelineRun"]) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        if is_leader():
+            with suppress(Exception):  # MLflow may be what failed, and must not hide the first error
+                pipeline_run().fail()
+        raise

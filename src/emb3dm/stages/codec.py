@@ -12,6 +12,7 @@ from emb3dm.config.schema import Codec
 from emb3dm.data.pixels import to_batch
 from emb3dm.data.samples import read_samples
 from emb3dm.data.store import Store, write_store
+from emb3dm.processes import is_leader
 from emb3dm.training.autoencoding import CodecObjective
 from emb3dm.training.history import write_history
 from emb3dm.training.loop import Log, train
@@ -23,7 +24,7 @@ def run(
     training_set: Path,
     data: Path,
     codec: Path,
-    checkpoint: Path | None = None,
+    checkpoint: str | None = None,
     log: Log | None = None,
 ) -> None:
     torch.manual_seed(config.training.seed)
@@ -48,5 +49,6 @@ def run(
             write_store(val, pixels("val"))
             objective = CodecObjective(model, config.training, Store(training), Store(val))
             history = train("codec.training", objective, config.training, checkpoint, log)
-    save_codec(codec, model)
-    write_history(codec, history)
+    if is_leader():
+        save_codec(codec, model)
+        write_history(codec, history)

@@ -1,42 +1,44 @@
 """Choose between the stages on validation, then score everything on the test split."""
 
 from pathlib import Path
-from statistics import fmean
+from typing import Any
 
 import torch
 
 from emb3dm.codecs.catalog import load_codec
-from emb3dm.config.schema import Bridge, Evaluate, Restore
+from emb3dm.config.schema import Bridge, Evaluate, PseudoLabel, Restore
 from emb3dm.data.images import Photo, write_photo
-from emb3dm.data.pixels import from_batch, to_batch
-from emb3dm.data.samples import Sample, read_samples
-from emb3dm.evaluation import dark_channel
-from emb3dm.evaluation.metrics import Scorer, Scores
-from emb3dm.evaluation.report import write_report
-from emb3dm.files import write_json
-from emb3dm.nn.saved import load_predictor
-from emb3dm.progress import track
+from emb3dm.data.samples import Sample, read_samples, read_table
+from emb3dm.evaluation import pictures
+from emb3dm.evaluation.curves import curves
+from emb3dm.evaluation.intervals import interval
+from emb3dm.evaluation.metrics import Scorer
+from emb3dm.evaluation.report import data_counts, write_report
+from emb3dm.evaluation.scoring import codec_ceiling, image_scores, mean_psnr
+from emb3dm.files import tree_digest, write_json
+from emb3dm.nn.saved import load_branches, load_predictor
 from emb3dm.restore.dehazer import Dehazer
 from emb3dm.restore.model import Model
 
-EXAMPLE_SIDE = 640
+EXAMPLE_SIDE = 800
 
 
-def write_example(path: Path, sample: Sample, data: Path, dehazer: Dehazer) -> None:
-    """Hazy, dehazed and clear, side by side."""
-    clear, hazy = sample.read(data)
-    scale = min(EXAMPLE_SIDE / max(hazy.shape), 1)
-    shape = max(round(hazy.shape[0] * scale), 1), max(round(hazy.shape[1] * scale), 1)
-    panels = [to_batch(image, shape) for image in (hazy, dehazer.translate(hazy, "dehaze"), clear)]
-    write_photo(path, Photo(from_batch(torch.cat(panels, 3))))
+def _example(rank: str, pair: Sample, psnr: float, dehazer: Dehazer, data: Path, details: Path) -> dict[str, Any]:
+    """Also writes the three pictures side by side, for MLflow."""
+    clear, hazy = pair.read(data)
+    whole = {"hazy": hazy, "dehazed": dehazer.translate(hazy, "dehaze"), "clear": clear}
+    panels = {name: pictures.shrunk(image, EXAMPLE_SIDE) for name, image in whole.items()}
+    write_photo(details / f"{rank}.jpg", Photo(torch.cat(list(panels.values()), 1)))
+    return {"rank": rank, "name": pair.hazy, "psnr": psnr, **panels}
 
 
 def run(
     config: Evaluate,
     restore: Restore,
     bridge: Bridge,
+    pseudo_label: PseudoLabel,
     *,
-    evaluation_set: Path,
+    split: Path,
     codec: Path,
     stage1: Path,
     stage2: Path,
@@ -45,42 +47,59 @@ def run(
     metrics: Path,
     details: Path,
     report: Path,
+    lineage: dict[str, str] | None = None,
 ) -> None:
-    shared = load_codec(codec), bridge, restore, load_predictor(stage1)
+    shared, stages = (load_codec(codec), bridge, restore, load_predictor(stage1)), {"stage1": stage1, "stage2": stage2}
     dehazers = {"stage1": Dehazer(Model(*shared)), "stage2": Dehazer(Model(*shared, load_predictor(stage2)))}
-    scorer, samples = Scorer(config), read_samples(evaluation_set)
+    scorer, samples = Scorer(config), read_samples(split / "manifest.csv")
     val, test = ([sample for sample in samples if sample.split == name] for name in ("val", "test"))
 
-    ratios: dict[str, list[float]] = {name: [] for name in dehazers}
-    for sample in track(val, "validation", len(val)):
-        clear, hazy = sample.read(data)
-        for name, dehazer in dehazers.items():
-            ratios[name].append(scorer.peak_ratio(dehazer.translate(hazy, "dehaze"), clear))
-    validation = {name: fmean(values) for name, values in ratios.items()}
+    validation = mean_psnr(dehazers, val, data, scorer)
     selected = max(validation, key=validation.__getitem__)
-    dehazers[selected].model.save(model)
+    shipped = dehazers[selected]
+    shipped.model.save(model)
 
-    images: dict[str, dict[str, Scores]] = {}
-    for sample in track(test, "test", len(test)):
-        clear, hazy = sample.read(data)
-        results = {"input": hazy, "dcp": dark_channel.dehaze(hazy)}
-        results |= {name: dehazer.translate(hazy, "dehaze") for name, dehazer in dehazers.items()}
-        images[sample.hazy] = {name: scorer(result, clear) for name, result in results.items()}
-    means = {name: scorer.mean([scores[name] for scores in images.values()]) for name in ("input", "dcp", *dehazers)}
-    means = {"test": means[selected], **means}
-    write_json(metrics, means)
-
-    ranked = sorted(test, key=lambda sample: images[sample.hazy][selected]["psnr"])
-    examples = []
-    for rank, sample in (("best", ranked[-1]), ("median", ranked[len(ranked) // 2]), ("worst", ranked[0])):
-        write_example(file := details / f"{rank}.jpg", sample, data, dehazers[selected])
-        psnr = images[sample.hazy][selected]["psnr"]
-        examples.append({"rank": rank, "name": sample.hazy, "psnr": psnr, "file": file})
-    summary = {"selected": selected, "validation": validation, "unavailable": scorer.unavailable, "images": images}
+    images = image_scores(dehazers, test, data, scorer)
+    columns = {name: [scores[name] for scores in images.values()] for name in ("input", "dcp", *dehazers)}
+    means = {name: scorer.mean(column) for name, column in columns.items()}
+    write_json(metrics, {"test": means[selected], **means})
+    scenes, measured = [pair.scene for pair in test], [name for name in scorer.names if name not in scorer.unavailable]
+    summary = {
+        "selected": selected,
+        "validation": validation,
+        "unavailable": scorer.unavailable,
+        "intervals": {
+            name: {metric: interval([scores[metric] for scores in column], scenes) for metric in measured}
+            for name, column in columns.items()
+        },
+        "ceiling": codec_ceiling(shipped, test, data, scorer),
+        "images": images,
+    }
     write_json(details / "summary.json", summary)
-    write_report(report, metrics=means, examples=examples, **summary)
 
-    for name, scores in list(means.items())[1:]:
+    ranked = sorted(((pair, images[pair.hazy][selected]["psnr"]) for pair in test), key=lambda entry: entry[1])
+    places = {"best": -1, "median": len(ranked) // 2, "worst": 0}
+    examples = {rank: _example(rank, *ranked[place], shipped, data, details) for rank, place in places.items()}
+    hazy, clear = examples["median"]["hazy"], examples["median"]["clear"]
+    write_report(
+        report,
+        **summary,
+        metrics={"test": means[selected], **means},
+        examples=examples.values(),
+        curves=curves("Bridge", stages) | curves("Codec", {"codec": codec}),
+        pseudo_labels=pictures.pseudo_labels(dehazers["stage1"], pseudo_label, samples, data),
+        strips={
+            "Hazy to clear": pictures.bridge_strip(shipped, hazy, "dehaze"),
+            "Clear to hazy": pictures.bridge_strip(shipped, clear, "haze"),
+        },
+        branches=pictures.branch_maps(shipped, hazy, load_branches(stages[selected])),
+        detail_transfer=restore.detail_transfer,
+        counts=data_counts(samples),
+        set_aside=len(read_table(split / "set_aside.csv")),
+        lineage={**(lineage or {}), "split_hash": tree_digest(split), "model_hash": tree_digest(model)},
+    )
+
+    for name, scores in means.items():
         shown = ", ".join(f"{metric} {value:.3f}" for metric, value in scores.items() if value is not None)
         print(f"{name:<7}{shown}" + ("  (shipped: better on validation)" if name == selected else ""))
     for name, reason in scorer.unavailable.items():

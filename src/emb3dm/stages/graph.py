@@ -51,12 +51,14 @@ STAGES = {
     "pseudo_label": Stage(("pseudo_label", "bridge"), ("latents", "stage1"), ("pseudo",)),
     "train_stage2": Stage(("train_stage2", "network", "bridge"), ("latents", "pseudo"), ("stage2",), trains=True),
     "evaluate": Stage(
-        ("evaluate", "restore", "bridge"),
-        ("evaluation_set", "codec", "stage1", "stage2"),
+        ("evaluate", "restore", "bridge", "pseudo_label"),
+        ("split", "codec", "stage1", "stage2"),
         ("model", "metrics", "details", "report"),
         opens_images=True,
     ),
     "register": Stage(
-        ("mlflow",), ("codec", "stage1", "stage2", "model", "metrics", "details", "report"), ("registration",)
+        ("mlflow",),
+        ("catalog", "training_set", "codec", "stage1", "stage2", "model", "metrics", "details", "report"),
+        ("registration",),
     ),
 }

@@ -1,6 +1,5 @@
 """Complete the pipeline's MLflow run, and register the model as the challenger."""
 
-import json
 import time
 from pathlib import Path
 
@@ -8,7 +7,8 @@ import mlflow
 from mlflow.entities import Metric
 
 from emb3dm.config.schema import MLflow
-from emb3dm.files import write_json
+from emb3dm.evaluation.scores import read_scores
+from emb3dm.files import file_digest, tree_digest, write_json
 from emb3dm.registry.packaging import log_model
 from emb3dm.registry.tracking import PipelineRun
 from emb3dm.training.history import read_history
@@ -17,6 +17,8 @@ from emb3dm.training.history import read_history
 def run(
     config: MLflow,
     *,
+    catalog: Path,
+    training_set: Path,
     codec: Path,
     stage1: Path,
     stage2: Path,
@@ -29,12 +31,8 @@ def run(
 ) -> None:
     """Curves come from the stages' outputs, so a run is complete even if they were reused."""
     client, now = pipeline_run.client, int(time.time() * 1000)
-    scores = {
-        f"{name}.{metric}": value
-        for name, values in json.loads(metrics.read_bytes()).items()
-        for metric, value in values.items()
-        if value is not None
-    }
+    scores = read_scores(metrics)
+    client.set_tag(pipeline_run.id, "data_hash", file_digest(catalog))
     curves = [
         Metric(f"{name}.{key}", row[key], now, int(row["step"]))
         for name, folder in (("codec", codec), ("stage1", stage1), ("stage2", stage2))
@@ -45,9 +43,17 @@ def run(
     client.log_artifacts(pipeline_run.id, str(details), "evaluation")
     client.log_text(pipeline_run.id, report.read_text(encoding="utf-8"), "index.html")
 
+    tags = pipeline_run.lineage() | {key: f"{value:.4f}" for key, value in scores.items() if key.startswith("test.")}
+    tags["model_hash"] = tree_digest(model)
+    name = config.model_name
+    mlflow.set_tracking_uri(client.tracking_uri)
     with mlflow.start_run(pipeline_run.id):
-        shown = {key: f"{value:.4f}" for key, value in scores.items() if key.startswith("test.")}
-        version = mlflow.register_model(log_model(model), config.model_name, tags=pipeline_run.lineage | shown).version
-        client.set_registered_model_alias(config.model_name, "challenger", version)
-        write_json(registration, {"name": config.model_name, "version": str(version), "run_id": pipeline_run.id})
-    print(f"registered version {version} as models:/{config.model_name}@challenger")
+        # A repeated run, such as a scheduled one that finds no new data, adds no copy of its model.
+        same = " and ".join(f"tags.{key} = '{tags[key]}'" for key in ("model_hash", "data_hash", "code_hash"))
+        earlier = client.search_model_versions(f"name = '{name}' and {same}")
+        registered = earlier[0] if earlier else mlflow.register_model(log_model(model, training_set), name, tags=tags)
+        version = registered.version
+        client.set_registered_model_alias(name, "challenger", version)
+        client.set_tag(pipeline_run.id, "model_version", version)
+        write_json(registration, {"name": name, "version": str(version), "run_id": pipeline_run.id})
+    print(f"version {version} is models:/{name}@challenger")

@@ -6,6 +6,7 @@ from emb3dm.config.schema import Bridge, Network, Stage2
 from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.nn.saved import save_predictor
+from emb3dm.processes import is_leader
 from emb3dm.training.history import write_history
 from emb3dm.training.loop import Log, train
 from emb3dm.training.stage2 import Stage2Objective
@@ -19,9 +20,11 @@ def run(
     latents: Path,
     pseudo: Path,
     stage2: Path,
-    checkpoint: Path | None = None,
+    checkpoint: str | None = None,
     log: Log | None = None,
 ) -> None:
     objective = Stage2Objective(config, network, bridge, LatentCache(latents), Store(pseudo / "pairs"))
-    write_history(stage2, train("train_stage2", objective, config, checkpoint, log))
-    save_predictor(stage2, objective.model)
+    history = train("train_stage2", objective, config, checkpoint, log)
+    if is_leader():
+        save_predictor(stage2, objective.model)
+        write_history(stage2, history)

@@ -1,12 +1,13 @@
 """Everything that a training run needs to go on exactly where it stopped, in one file."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
 
+from emb3dm.storage import reading
 from emb3dm.weights import save_tensors
 
 Tensors = dict[str, Tensor]
@@ -23,20 +24,24 @@ class Progress:
     """Total loss of the steps since the last validation."""
 
 
-def save_checkpoint(path: Path, progress: Progress, parts: dict[str, Tensors]) -> None:
+def save_checkpoint(location: str, progress: Progress, parts: dict[str, Tensors]) -> None:
     counters = {
         "history": torch.tensor(progress.history, dtype=torch.float64),
         "position": torch.tensor([progress.step, progress.loss_sum], dtype=torch.float64),
     }
     groups = {**parts, "best": progress.best, "progress": counters}
-    save_tensors(path, {f"{group}/{name}": value for group, part in groups.items() for name, value in part.items()})
+    save_tensors(location, {f"{group}/{name}": value for group, part in groups.items() for name, value in part.items()})
 
 
-def load_checkpoint(path: Path) -> tuple[Progress, dict[str, Tensors]]:
-    parts: dict[str, Tensors] = {}
-    for key, value in load_file(path).items():
-        group, name = key.split("/", 1)
-        parts.setdefault(group, {})[name] = value
+def load_checkpoint(location: str | None) -> tuple[Progress, dict[str, Tensors]]:
+    """With no checkpoint, the progress of a new run and no parts."""
+    with reading(location) if location else nullcontext() as path:
+        if path is None:
+            return Progress(), {}
+        parts: dict[str, Tensors] = {}
+        for key, value in load_file(path).items():
+            group, name = key.split("/", 1)
+            parts.setdefault(group, {})[name] = value
     counters = parts.pop("progress")
     step, loss_sum = counters["position"].tolist()
     return Progress(counters["history"].tolist(), parts.pop("best", {}), int(step), loss_sum), parts

@@ -1,36 +1,59 @@
 """What turns a loss into new weights: plain PyTorch, in one process."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 
 from emb3dm.config.schema import Training
 from emb3dm.device import best_device, mixed_precision, place
+from emb3dm.processes import rank, world_size
 from emb3dm.training.checkpoint import Tensors
-from emb3dm.training.objective import Objective
+from emb3dm.training.objective import Batch, Objective
 
 
 class Engine:
+    """Its optimiser state is saved whole and by weight name, so any engine can resume from it."""
+
     def __init__(self, objective: Objective, config: Training) -> None:
-        self.device = best_device()
-        self.objective, self.config = place(objective, self.device), config
+        self.device, self.objective, self.config = best_device(), objective, config
+        self.put_on_device()
         self.weights = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
         self.optimizer = torch.optim.AdamW(
             self.weights.values(), config.learning_rate, weight_decay=config.weight_decay, fused=True
         )
 
+    def put_on_device(self) -> None:
+        place(self.objective, self.device)
+
+    def micro_batches(self, step: int) -> Iterator[Batch]:
+        """This process's share of the step's batch, in `accumulate` parts."""
+        parts, size = self.config.accumulate, self.config.batch_size // (self.config.accumulate * world_size())
+        for part in range(rank() * parts, (rank() + 1) * parts):
+            yield self.objective.batch(self.config.seed, step, range(part * size, (part + 1) * size), self.device)
+
     def step(self, step: int, learning_rate: float) -> Tensor:
         """Take one optimiser step. The loss stays on the device, so that nothing waits for it."""
         for group in self.optimizer.param_groups:
             group["lr"] = learning_rate
-        batch = self.objective.batch(self.config.seed, step, range(self.config.batch_size), self.device)
-        with mixed_precision(self.device):
-            loss: Tensor = self.objective(batch)
-        loss.backward()
+        return torch.stack(self.descend(self.micro_batches(step))).mean()
+
+    def descend(self, batches: Iterator[Batch]) -> list[Tensor]:
+        losses = []
+        for batch in batches:
+            with mixed_precision(self.device, self.config.precision):
+                loss = self.objective(batch)
+            (loss / self.config.accumulate).backward()
+            losses.append(loss.detach())
         if self.config.clip_norm is not None:
-            nn.utils.clip_grad_norm_(self.weights.values(), self.config.clip_norm, foreach=True)
+            nn.utils.clip_grad_norm_(self.weights.values(), self.config.clip_norm)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        return loss.detach()
+        return losses
+
+    def mean(self, value: float) -> float:
+        """The mean over all processes."""
+        return value
 
     def optimizer_state(self) -> Tensors:
         return {

@@ -1,17 +1,18 @@
-"""The one training loop: the codec and both stages run through it."""
+"""The one training loop: the codec and both stages run through it, in one process or many."""
 
 import math
+import threading
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from emb3dm.config.schema import Training
-from emb3dm.device import mixed_precision
-from emb3dm.errors import UserError
+from emb3dm.device import mixed_precision, place
+from emb3dm.errors import UserError, needs_extra
+from emb3dm.processes import PREEMPTED, is_leader, on_sigterm, world_size
 from emb3dm.progress import track
-from emb3dm.training.checkpoint import Progress, load_checkpoint, save_checkpoint
+from emb3dm.training.checkpoint import load_checkpoint, save_checkpoint
 from emb3dm.training.engine import Engine
 from emb3dm.training.objective import Objective
 
@@ -33,52 +34,76 @@ def learning_rate(config: Training, step: int, steps: int) -> float:
     return config.learning_rate * min((step + 1) / (0.03 * steps), 1, (steps - step) / (0.6 * steps))
 
 
+def _engine(name: str, objective: Objective, config: Training) -> Engine:
+    config.check_processes(name, world_size())
+    if world_size() == 1:
+        return Engine(objective, config)
+    with needs_extra("deepspeed"):
+        from emb3dm.training.zero import ZeroEngine
+    return ZeroEngine(objective, config)
+
+
 def train(
-    name: str, objective: Objective, config: Training, checkpoint: Path | None = None, log: Log | None = None
+    name: str, objective: Objective, config: Training, checkpoint: str | None = None, log: Log | None = None
 ) -> list[list[float]]:
     """Train, leave the best averaged weights in `objective.model`, and return the history.
 
-    A run resumes from `checkpoint` if that exists, and ends as it would have uninterrupted.
-    The caller must make the path unique to the data, the parameters and the code.
+    A run resumes from `checkpoint`, a path or an S3 URL, and ends as it would have uninterrupted.
+    The caller must make it unique to the data, the parameters and the code. SIGTERM saves and exits.
     """
     steps = planned_steps(config, objective.images)
-    engine = Engine(objective, config)
+    progress, saved = load_checkpoint(checkpoint)
     average = AveragedModel(objective.model).eval().requires_grad_(False)
-    progress = Progress()
-    if checkpoint is not None and checkpoint.exists():
-        progress, parts = load_checkpoint(checkpoint)
-        objective.load_state_dict(parts["objective"])
-        average.load_state_dict(parts["average"])
-        engine.restore_optimizer(parts["optimizer"])
-        print(f"{name}: resuming at step {progress.step} of {steps}", flush=True)
-
+    if saved:
+        objective.load_state_dict(saved.pop("objective"))
+        average.load_state_dict(saved.pop("average"))
+    engine = _engine(name, objective, config)
+    place(average, engine.device)
+    if saved:
+        engine.restore_optimizer(saved.pop("optimizer"))
+        if is_leader():
+            print(f"{name}: resuming at step {progress.step} of {steps}", flush=True)
     loss_sum = torch.tensor(progress.loss_sum, device=engine.device)
-    bar = track(range(progress.step, steps), name, steps, progress.step)
-    for step in bar:
-        objective.begin(step, steps, average.module)
-        loss_sum += engine.step(step, learning_rate(config, step, steps))
-        # A short memory at first, or the random initial weights would linger in the average.
-        average.multi_avg_fn = get_ema_multi_avg_fn(min(config.ema_decay, step / (step + 9)))
-        average.update_parameters(objective.model)
-        progress.step = step + 1
-        if progress.step % config.validate_every and progress.step < steps:
-            continue
 
-        loss = float(loss_sum) / (progress.step - (progress.history[-1][0] if progress.history else 0))
+    def validate() -> None:
+        since = progress.history[-1][0] if progress.history else 0
+        loss = engine.mean(float(loss_sum)) / (progress.step - since)
         loss_sum.zero_()
-        with torch.no_grad(), mixed_precision(engine.device):
-            score = objective.validate(average.module, engine.device)
+        with torch.no_grad(), mixed_precision(engine.device, config.precision):
+            score = engine.mean(objective.validate(average.module, engine.device))
         if not math.isfinite(loss + score):
             raise UserError(f"{name} diverged before step {progress.step}: lower {name}.learning_rate")
         if all(score > row[2] for row in progress.history):
             progress.best = {key: value.to("cpu", copy=True) for key, value in average.module.state_dict().items()}
         progress.history.append([progress.step, loss, score])
         bar.set_postfix_str(f"loss {loss:.4f}, validation {score:.2f} dB", refresh=False)
-        if checkpoint is not None:
-            states = {"objective": objective.state_dict(), "average": average.state_dict()}
-            save_checkpoint(checkpoint, progress, {**states, "optimizer": engine.optimizer_state()})
-        if log is not None:
-            log(progress.step, loss, score)
+
+    def save() -> None:
+        progress.loss_sum = engine.mean(float(loss_sum))
+        if checkpoint is not None and math.isfinite(progress.loss_sum):
+            parts = {"objective": objective.state_dict(), "average": average.state_dict()}
+            parts["optimizer"] = engine.optimizer_state()
+            if is_leader():
+                save_checkpoint(checkpoint, progress, parts)
+            engine.mean(0)  # no process leaves, which ends the others, before the file is written
+
+    bar, stop = track(range(progress.step, steps), name, steps, progress.step), threading.Event()
+    with on_sigterm(stop.set):
+        for step in bar:
+            objective.begin(step, steps, average.module)
+            loss_sum += engine.step(step, learning_rate(config, step, steps))
+            # A short memory at first, or the random initial weights would linger in the average.
+            average.multi_avg_fn = get_ema_multi_avg_fn(min(config.ema_decay, step / (step + 9)))
+            average.update_parameters(objective.model)
+            progress.step = step + 1
+            if progress.step % config.validate_every == 0 or progress.step == steps:
+                validate()
+                save()
+                if log is not None:
+                    log(progress.step, *progress.history[-1][1:])
+            if engine.mean(stop.is_set()):
+                save()
+                raise SystemExit(PREEMPTED)
 
     objective.model.load_state_dict(progress.best)
     return progress.history

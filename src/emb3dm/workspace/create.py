@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from emb3dm.data.pairing import pair_up
 from emb3dm.data.synthesis import write_demo_data
 from emb3dm.errors import UserError, listing
 from emb3dm.files import write_text
+from emb3dm.programs import DVC, output_of
 from emb3dm.stages.sources import PACKAGE
 from emb3dm.workspace.dvcfile import SOURCE_REMOTE, dvc_yaml
 
@@ -26,16 +26,6 @@ IGNORED = """\
 /reports/evaluation
 /reports/index.html
 """
-
-
-def _run(folder: Path, *command: str) -> None:
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
-    if result.returncode:
-        raise UserError(f"`{' '.join(command)}` failed: {result.stderr.strip()}")
-
-
-def _dvc(folder: Path, *arguments: str) -> None:
-    _run(folder, sys.executable, "-m", "dvc", *arguments)
 
 
 def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Path]:
@@ -93,17 +83,17 @@ def create(
 def _start_repository(workspace: Path) -> None:
     from dvc.repo import Repo
 
-    _run(workspace, "git", "init", "--quiet")
+    output_of(workspace, "git", "init", "--quiet")
     with Repo.init(str(workspace.resolve())) as repo, repo.config.edit() as config:
         config["core"].update(analytics=False, check_update=False, autostage=True)
         config["remote"][SOURCE_REMOTE] = {"url": str(PACKAGE)}
-    _dvc(workspace, "add", "data")
+    output_of(workspace, *DVC, "add", "data")
     write_text(workspace / "dvc.yaml", dvc_yaml())
-    _run(workspace, "git", "add", "--all")
+    output_of(workspace, "git", "add", "--all")
     # DVC experiments need a first commit, even where Git has not been told who the user is.
     known = not subprocess.run(["git", "var", "GIT_COMMITTER_IDENT"], cwd=workspace, capture_output=True).returncode
     identity = [] if known else ["-c", "user.name=emb3dm init", "-c", "user.email="]
-    _run(workspace, "git", *identity, "commit", "--quiet", "--message", "Start an emb3dm workspace")
+    output_of(workspace, "git", *identity, "commit", "--quiet", "--message", "Start an emb3dm workspace")
 
 
 def sync(workspace: Path) -> None:
@@ -113,5 +103,5 @@ def sync(workspace: Path) -> None:
     if (workspace / "src" / "emb3dm").resolve() == PACKAGE:  # the project's own checkout
         write_text(workspace / "dvc.yaml", dvc_yaml("src/emb3dm"))
         return
-    _dvc(workspace, "remote", "add", "--local", "--force", SOURCE_REMOTE, str(PACKAGE))
+    output_of(workspace, *DVC, "remote", "add", "--local", "--force", SOURCE_REMOTE, str(PACKAGE))
     write_text(workspace / "dvc.yaml", dvc_yaml())

@@ -1,31 +1,51 @@
 """Running one stage on a workspace's files, as `dvc.yaml` asks."""
 
-import subprocess
+from contextlib import nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from emb3dm import storage
 from emb3dm.config.params import read_params
 from emb3dm.errors import UserError
 from emb3dm.files import digest, file_digest
-from emb3dm.stages.call import Context, call_stage
+from emb3dm.processes import is_leader, launch, world_size
+from emb3dm.programs import output_of
+from emb3dm.stages.call import call_stage, marking_failure, trains
 from emb3dm.stages.graph import PATHS, STAGES
 from emb3dm.stages.sources import code_digest
 
-
-def git_commit(repository: Path) -> str:
-    result = subprocess.run(["git", "rev-parse", "HEAD"], cwd=repository, capture_output=True, text=True, check=False)
-    return "unknown" if result.returncode else result.stdout.strip()
+if TYPE_CHECKING:
+    from emb3dm.registry.tracking import PipelineRun
 
 
-def run_stage(name: str) -> None:
-    """Stages that see the same parameters, data and code belong to one pipeline run."""
+def git_commit() -> str:
+    try:
+        return output_of(Path(), "git", "rev-parse", "HEAD")
+    except UserError:
+        return "unknown"
+
+
+def run_stage(name: str, processes: int, checkpoints: str) -> None:
     if name not in STAGES:
         raise UserError(f"there is no stage {name!r}; the stages are {', '.join(STAGES)}")
     params = read_params(Path("params.yaml"))
+    params.check_processes(processes)
+    sections = [getattr(params, section) for section in STAGES[name].sections]
+    if processes > 1 and world_size() == 1 and trains(name, sections):
+        launch(processes, "emb3dm", "stage", name, "--checkpoints", checkpoints)
+        return
     paths = {key: Path(path) for key, path in PATHS.items()}
-    lineage = {
-        "git_commit": git_commit(Path()),
-        "data_hash": file_digest(paths["catalog"]) if paths["catalog"].exists() else "",
-        "code_hash": code_digest(*STAGES),
-    }
-    key = digest(params.model_dump(), lineage["data_hash"], lineage["code_hash"], str(Path.cwd()))
-    call_stage(name, params, paths, Context(key, lineage, Path("checkpoints")))
+
+    def pipeline_run() -> "PipelineRun":
+        """Stages that see the same parameters, data and code belong to one pipeline run."""
+        from emb3dm.registry.tracking import PipelineRun  # MLflow takes seconds to import
+
+        content = {"data_hash": file_digest(paths["catalog"]), "code_hash": code_digest(*STAGES)}
+        key = digest(params.model_dump(), content, str(Path.cwd()))
+        return PipelineRun.open(key, params, {"git_commit": git_commit(), **content})
+
+    # Until the data has been accepted, there is no run to mark.
+    with nullcontext() if name in ("ingest", "split") else marking_failure(pipeline_run):
+        checkpoint = call_stage(name, sections, paths, checkpoints, pipeline_run)
+    if checkpoint and is_leader():
+        storage.delete(checkpoint)

@@ -1,0 +1,87 @@
+"""A served model's rate and memory, beside the rate of the same work in one Python process.
+
+python benchmarks/serving.py MODEL_URI FOLDER
+"""
+
+import base64
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import cycle, islice
+from pathlib import Path
+from urllib.request import Request, urlopen
+
+import psutil
+
+from emb3dm import Dehazer
+from emb3dm.data.images import encode_photo, find_files, read_photo
+from emb3dm.locate import tracking_uri
+from emb3dm.restore.dehazer import WORKERS
+
+CLIENTS, ROUNDS, PER_ROUND = 8, 5, 100
+
+
+def seconds(work: Callable[[bytes], object], inputs: list[bytes], threads: ThreadPoolExecutor) -> float:
+    start = time.perf_counter()
+    for _ in threads.map(work, inputs):
+        pass
+    return time.perf_counter() - start
+
+
+@contextmanager
+def served(model: str) -> Iterator[tuple[str, psutil.Process]]:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = ["mlflow", "models", "serve", "-m", model, "--env-manager=local", "--host=127.0.0.1", f"--port={port}"]
+    variables = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
+    server = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, start_new_session=True)
+    try:
+        while server.poll() is None:
+            with suppress(OSError), urlopen(f"http://127.0.0.1:{port}/ping"):
+                break
+            time.sleep(0.2)
+        yield f"http://127.0.0.1:{port}/invocations", psutil.Process(server.pid)
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+
+
+def main(model: str, folder: str) -> None:
+    files = [Path(folder, name).read_bytes() for name in islice(cycle(find_files(Path(folder))[0]), PER_ROUND)]
+    bodies = [json.dumps({"dataframe_records": [{"image": base64.b64encode(f).decode()}]}).encode() for f in files]
+    dehazer = Dehazer.load(model)
+
+    def in_process(file: bytes) -> None:
+        photo = read_photo(file)
+        encode_photo(replace(photo, pixels=dehazer(photo.pixels)), photo.format)
+
+    with served(model) as (url, server), ThreadPoolExecutor(WORKERS) as own, ThreadPoolExecutor(CLIENTS) as clients:
+
+        def request(body: bytes) -> None:
+            with urlopen(Request(url, body, {"Content-Type": "application/json"})) as reply:  # raises unless 2xx
+                reply.read()
+
+        # The two take turns, so that a noisy machine slows both. The first round warms up.
+        rounds = [
+            (
+                seconds(in_process, files, own),
+                seconds(request, bodies, clients),
+                sum(child.memory_info().rss for child in server.children(recursive=True)) / 1e6,
+            )
+            for _ in range(ROUNDS + 1)
+        ]
+    direct, remote = (ROUNDS * PER_ROUND / sum(row[column] for row in rounds[1:]) for column in (0, 1))
+    print(f"{ROUNDS * PER_ROUND} requests from {CLIENTS} clients, with no error")
+    print(f"in process {direct:.1f} images/s, served {remote:.1f} images/s: {remote / direct:.0%}")
+    print(f"server's MB after the warm-up and each {PER_ROUND} requests:", *(f"{row[2]:.0f}" for row in rounds))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

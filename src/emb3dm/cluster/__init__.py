@@ -1,0 +1,1 @@
+"""What runs inside the Kubeflow components. Knows kfp only by its artifacts' paths."""

@@ -1,0 +1,48 @@
+import numpy as np
+import onnxruntime
+import pytest
+
+from emb3dm import Dehazer
+from emb3dm.codecs.catalog import new_codec
+from emb3dm.config.params import preset
+from emb3dm.errors import UserError
+from emb3dm.nn.predictor import Predictor
+from emb3dm.restore.export import export
+from emb3dm.restore.model import Model
+from tests.helpers import ROOT, hazed, randomised, scene, tiny
+
+
+def untrained(params):
+    codec = new_codec(params.codec)
+    network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
+    return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
+
+
+def differences(file, dehazer, *sizes):
+    session = onnxruntime.InferenceSession(file)
+    for height, width in sizes:
+        grain = np.random.default_rng(0).integers(0, 40, (height, width, 3), np.uint8)
+        hazy = hazed(scene(1, height, width) // 2 + grain)
+        [clear] = session.run(["clear"], {"hazy": hazy})
+        assert (clear.dtype, clear.shape) == (np.uint8, hazy.shape)
+        yield np.abs(clear.astype(int) - dehazer(hazy))
+
+
+def test_the_fast_preset_agrees_within_one_grey_level_at_any_size(command, tmp_path):
+    untrained(preset("fast")).save(tmp_path / "model")
+    assert command("export", "--model", "model", "--out", "out/model.onnx")[0] == 0
+    [file] = (tmp_path / "out").iterdir()
+    sizes = [(1, 1), (33, 47), (448, 448), (1081, 1919), (3, 5000), (700, 2)]
+    assert max(each.max() for each in differences(file, Dehazer.load("model", "cpu"), *sizes)) <= 1
+    assert str(ROOT).encode() not in file.read_bytes()
+
+
+def test_a_vqgan_with_two_steps_exports_too(tmp_path):
+    dehazer = Dehazer(untrained(tiny("codec.kind=vqgan", "codec.training.steps=1", "restore.steps=2")), "cpu")
+    export(dehazer, tmp_path / "model.onnx")
+    assert all(each.mean() < 1 for each in differences(tmp_path / "model.onnx", dehazer, (48, 48), (90, 61)))
+
+
+def test_what_cannot_be_exported_names_its_setting(model, tmp_path):
+    with pytest.raises(UserError, match=r"a restore\.window"):
+        export(Dehazer.load(model).changed(window=16), tmp_path / "model.onnx")
