@@ -19,7 +19,7 @@ services:
 
   s3:
     image: chrislusf/seaweedfs:4.18
-    command: [mini, -dir=/data, -master.telemetry=false]
+    command: [mini, -dir=/data, -master.telemetry=false, -admin.ui=false, -webdav=false]
     environment: *s3-credentials
     ports: ["127.0.0.1:8333:8333"]
     volumes: ["s3:/data"]
