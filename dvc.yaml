@@ -72,6 +72,7 @@ stages:
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
+    - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
@@ -142,6 +143,7 @@ stages:
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
+    - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/stage1.py
     - src/emb3dm/training/zero.py
@@ -216,6 +218,7 @@ stages:
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
+    - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/stage2.py
     - src/emb3dm/training/zero.py

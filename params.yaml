@@ -11,7 +11,7 @@ codec:
   kind: "vqgan"               # pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder.
   working_size: 160           # Images are resized to about this many pixels squared for encoding. null: as they are.
   factor: 4                   # pool, vqgan: pixels per latent, along each side.
-  extremes: true              # pool: keep each cell's darkest and brightest values beside its mean.
+  extremes: true              # pool: keep each cell's darkest and brightest values beside its mean and spread.
   channels: 4                 # vqgan: latent channels.
   width: 32                   # vqgan: hidden channels.
   codebook_size: 1024         # vqgan: number of codes.
@@ -22,16 +22,17 @@ codec:
     max_epochs: 400           # Fewer steps on small data: at most this many crops per image. null: no limit.
     batch_size: 8             # Crops per step, over all processes.
     crop: 16                  # Side of a training crop, in latents.
-    learning_rate: 0.002      # Peak learning rate of AdamW.
+    optimizer: "adamw"        # As in the stages.
+    learning_rate: 0.002      # Peak learning rate.
     schedule: "decay"         # decay warms up, holds and falls to zero.
-    weight_decay: 0.01        # 0 makes the optimiser plain Adam.
-    clip_norm: 1.0            # Largest gradient norm. null: no clipping.
+    weight_decay: 0.01        # 0 makes AdamW plain Adam.
+    clip_norm: 1.0            # Largest norm of AdamW's gradients. null: no clipping.
     ema_decay: 0.99           # Decay of the averaged weights, which are the ones validated and kept.
     validate_every: 100       # Steps between validations. Each also writes a checkpoint.
     seed: 0                   # Seeds the weights and every batch.
     precision: "auto"         # auto is bf16 on CUDA and fp32 elsewhere.
     accumulate: 1             # Parts in which each process takes its share of a batch, to save memory.
-    zero_stage: 2             # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
+    zero_stage: 2             # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
     max_images: 2000          # At most this many training images are used.
     codebook_weight: 1.0      # Weight of the codebook loss.
     adversarial_weight: 0.002  # Weight of the patch discriminator's loss, in the second half of training.
@@ -58,23 +59,26 @@ network:
 
 train_stage1:
   steps: 800                  # Optimiser steps.
-  max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
+  max_epochs: 800             # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.
-  learning_rate: 0.0007       # Peak learning rate of AdamW.
+  optimizer: "muon"           # muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW.
+  learning_rate: 0.002        # Peak learning rate.
   schedule: "decay"           # decay warms up, holds and falls to zero.
-  weight_decay: 0.01          # 0 makes the optimiser plain Adam.
-  clip_norm: 1.0              # Largest gradient norm. null: no clipping.
+  weight_decay: 0.01          # 0 makes AdamW plain Adam.
+  clip_norm: 1.0              # Largest norm of AdamW's gradients. null: no clipping.
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
   precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
-  zero_stage: 2               # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
-  corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
+  zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
+  corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
+  transplant_share: 0.7       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  clear_share: 0.05           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
-  dehaze_share: 0.7           # edges: share of crops that train dehazing rather than hazing.
+  dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
   em_rounds: 0                # Explicit EM rounds, which fill the second half of training. 0: real pairs throughout.
   em_real_share: 0.5          # Share of real pairs during the EM rounds.
 
@@ -91,19 +95,22 @@ train_stage2:
   max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.
-  learning_rate: 0.0007       # Peak learning rate of AdamW.
+  optimizer: "muon"           # muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW.
+  learning_rate: 0.002        # Peak learning rate.
   schedule: "decay"           # decay warms up, holds and falls to zero.
-  weight_decay: 0.01          # 0 makes the optimiser plain Adam.
-  clip_norm: 1.0              # Largest gradient norm. null: no clipping.
+  weight_decay: 0.01          # 0 makes AdamW plain Adam.
+  clip_norm: 1.0              # Largest norm of AdamW's gradients. null: no clipping.
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
   precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
-  zero_stage: 2               # With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2).
-  corner_share: 0.7           # Share of crops at the bridge's end, where sampling starts.
+  zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
+  corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
-  real_share: 0.6             # Share of real pairs mixed in with the pseudo-pairs.
+  transplant_share: 0.7       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  clear_share: 0.05           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  real_share: 0.7             # Share of real pairs mixed in with the pseudo-pairs.
 
 restore:
   steps: 1                    # Sampling steps.
@@ -113,7 +120,7 @@ restore:
   stride: 16                  # Distance between windows, in latents.
   haze_steps: 4               # Sampling steps when making haze, which is always stochastic.
   detail_transfer: true       # Apply the result to the photo's own pixels as a local gain and offset, not by decoding.
-  radius: 3                   # Detail transfer: radius of the local fit, in latents.
+  radius: 3                   # Detail transfer: radius of the local fit, in latents. 0 fits each latent's own cell.
   epsilon: 0.0001             # Detail transfer: variance below which an area counts as flat.
 
 evaluate:

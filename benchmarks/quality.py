@@ -16,12 +16,14 @@ def main(workspace: str, *options: str) -> None:
     start = time.perf_counter()
     subprocess.run(["dvc", "repro"], cwd=workspace, check=True, stdout=sys.stderr)
     minutes = (time.perf_counter() - start) / 60
-    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6  # Linux counts kilobytes
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    busy, gigabytes = (usage.ru_utime + usage.ru_stime) / 60, usage.ru_maxrss / 1e6  # Linux counts kilobytes
 
     reports = Path(workspace, "reports")
     summary = json.loads((reports / "evaluation" / "summary.json").read_bytes())
-    print(f"{len(summary['images'])} test images, {minutes:.1f} minutes, {gigabytes:.1f} GB in the largest process")
+    print(f"{len(summary['images'])} test images, {minutes:.1f} minutes, {busy:.1f} core-minutes, {gigabytes:.1f} GB")
     print(f"{summary['selected']} is shipped; validation PSNR: {summary['validation']}")
+    print(f"the codec's ceiling: {summary['ceiling']}")
     for name, scores in json.loads((reports / "metrics.json").read_bytes()).items():
         print(f"{name:<7}{scores['psnr']:.2f} dB / {scores['ssim']:.3f}")
 

@@ -8,7 +8,8 @@ spec:
     matchLabels: {app: emb3dm-mlflow}
   template:
     metadata:
-      labels: {app: emb3dm-mlflow}
+      # A Kubeflow profile's mesh policy would turn away the pipeline's pods, which have no sidecar.
+      labels: {app: emb3dm-mlflow, sidecar.istio.io/inject: "false"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false

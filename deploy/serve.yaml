@@ -20,6 +20,7 @@ spec:
           args: [--model-uri, "models:/emb3dm@champion"]
           envFrom:
             - configMapRef: {name: emb3dm-config}
+            - secretRef: {name: emb3dm-credentials, optional: true}
           ports:
             - containerPort: 8080
           readinessProbe:

@@ -22,6 +22,8 @@ spec:
             spec:
               backoffLimit: 0
               template:
+                metadata:
+                  labels: {sidecar.istio.io/inject: "false"}
                 spec:
                   restartPolicy: Never
                   terminationGracePeriodSeconds: 120

@@ -30,6 +30,8 @@ CMD ["mlflow", "server", "--host", "0.0.0.0", "--port", "5000", "--workers", "2"
 
 # PyTorch's default wheels carry CUDA. TORCH_INDEX names the index of another build, such as the CPU's.
 FROM base AS torch
+# Where some clusters mount the GPU's driver.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib:/usr/local/nvidia/lib64
 ARG TORCH_INDEX=""
 RUN pip install --constraint constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} torch
 

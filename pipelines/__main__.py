@@ -28,7 +28,9 @@ Cache = Annotated[bool, Option(help="Reuse unchanged steps.")]
 Promote = Annotated[bool, Option(help="End with the promotion gate.")]
 
 
-def _pipeline(params: Path, cluster_file: Path | None, changes: list[str] | None) -> tuple[Any, dict[str, Any]]:
+def _pipeline(
+    params: Path, cluster_file: Path | None, changes: list[str] | None, data: str = "", in_pods: bool = True
+) -> tuple[Any, dict[str, Any]]:
     """The DAG and its arguments, with every setting checked."""
     with needs_extra("kubeflow"):
         from pipelines.cluster import Settings
@@ -37,6 +39,8 @@ def _pipeline(params: Path, cluster_file: Path | None, changes: list[str] | None
     for_cluster = [change for change in changes or () if change.startswith("cluster.")]
     values = parse_yaml(cluster_file.read_bytes(), str(cluster_file)) if cluster_file else {}
     cluster = validated(Settings, {"cluster": values or {}}, for_cluster).cluster
+    if in_pods:
+        cluster.check_reach(cluster.state, data)
     checked = read_params(params, [change for change in changes or () if change not in for_cluster])
     checked.check_processes(cluster.processes)
     text = checked.model_dump_json()  # on one line: kfp copies a default into a comment, and breaks on more
@@ -78,7 +82,7 @@ def local(
 ) -> None:
     """Run the DAG on this machine, with no Kubeflow server."""
     here = ["cluster.gpus=0", "cluster.retries=0", f"cluster.state={json.dumps(str(root.resolve() / 'state'))}"]
-    pipeline, arguments = _pipeline(params, None, [*here, *(changes or ())])
+    pipeline, arguments = _pipeline(params, None, [*here, *(changes or ())], in_pods=False)
     data = str(Path(data).resolve()) if data and Path(data).exists() else data
     check_source(data, revision)
     from pipelines.local import run_locally
@@ -108,7 +112,7 @@ def submit(
     if schedule and wait:
         raise UserError("--wait cannot follow a recurring run")
     check_source(data, revision)
-    pipeline, arguments = _pipeline(params, cluster, changes)
+    pipeline, arguments = _pipeline(params, cluster, changes, data)
     from pipelines.submit import Server, cron
 
     server, schedule = Server(host, namespace, token, cookie), cron(schedule) if schedule else None

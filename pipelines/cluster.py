@@ -1,5 +1,6 @@
 """What the pods ask of the cluster. Unlike `params.yaml`, none of this changes the model."""
 
+from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from kfp import kubernetes
@@ -7,8 +8,9 @@ from kfp.dsl import PipelineTask
 from pydantic import Field, model_validator
 
 from components import IMAGE
-from emb3dm.cluster.steps import RUN_KEY
+from emb3dm.cluster.steps import NEEDS_GPU, RUN_KEY, VOLUME_PATH
 from emb3dm.config.schema import Count, Positive, Section, Whole
+from emb3dm.errors import UserError
 
 Quantity = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[KMGT]i?$")]
 
@@ -24,7 +26,6 @@ SECRET_KEYS = (
     "HF_TOKEN",
 )
 CONFIG_KEYS = ("MLFLOW_TRACKING_URI", "AWS_ENDPOINT_URL", "AWS_DEFAULT_REGION")
-VOLUME_PATH = "/mnt/emb3dm"
 
 
 class Toleration(Section):
@@ -48,7 +49,7 @@ class Cluster(Section):
     secret: str = "emb3dm-credentials"
     config_map: str = "emb3dm-config"
     volume: str | None = None
-    state: str = "s3://emb3dm/state"
+    state: Annotated[str, Field(pattern=r"^(s3:/)?/.")] = "s3://emb3dm/state"
     gpus: Whole = 1
     gpu_resource: str = "nvidia.com/gpu"
     cpu_processes: Count = 1
@@ -68,12 +69,19 @@ class Cluster(Section):
     def processes(self) -> int:
         return self.gpus or self.cpu_processes
 
+    def check_reach(self, *locations: str) -> None:
+        for location in locations:
+            if location.startswith("/") and not (self.volume and Path(location).is_relative_to(VOLUME_PATH)):
+                raise UserError(f"pods cannot reach {location}: their only folder is cluster.volume, at {VOLUME_PATH}")
+
     def light(self, task: PipelineTask, hours: float | None = None) -> PipelineTask:
         """What every step has: the image, credentials, retries and a time-out."""
         task.set_container_image(self.image)
         task.set_cpu_request(str(self.light_cpu)).set_memory_request(self.light_memory)
-        task.set_retry(self.retries, backoff_duration="30s", backoff_factor=2)
-        kubernetes.set_timeout(task, round(3600 * (hours or self.timeout_hours)))
+        kubernetes.set_timeout(task, seconds := round(3600 * (hours or self.timeout_hours)))
+        # Argo counts this limit from the first attempt's start, and kfp's default for it is one hour.
+        all_attempts = f"{(self.retries + 1) * seconds + 3600}s"
+        task.set_retry(self.retries, backoff_duration="30s", backoff_factor=2, backoff_max_duration=all_attempts)
         kubernetes.use_secret_as_env(task, self.secret, {key: key for key in SECRET_KEYS}, optional=True)
         kubernetes.use_config_map_as_env(task, self.config_map, {key: key for key in CONFIG_KEYS}, optional=True)
         kubernetes.use_field_path_as_env(task, RUN_KEY, "metadata.labels['pipeline/runid']")
@@ -91,6 +99,7 @@ class Cluster(Section):
             kubernetes.add_node_selector(task, label, value)
         if self.gpus:
             task.set_accelerator_type(self.gpu_resource).set_accelerator_limit(min(gpus, self.gpus))
+            task.set_env_variable(NEEDS_GPU, "1")
             for toleration in self.tolerations:
                 kubernetes.add_toleration(task, **toleration.model_dump())
         return task

@@ -17,7 +17,7 @@ from urllib3.exceptions import HTTPError
 
 from emb3dm.errors import UserError
 
-POLL_SECONDS = 5
+POLL_SECONDS, POLLS_DURING_AN_OUTAGE = 5, 60
 RENEW = "the token or session cookie is missing or has expired"
 
 
@@ -95,14 +95,22 @@ class Server:
     def url(self, run_id: str, recurring: bool) -> str:
         return f"{self.host.rstrip('/')}/#/{'recurringrun' if recurring else 'runs'}/details/{run_id}"
 
+    def _poll(self, client: Client, run_id: str) -> Any:
+        """A server that restarts during a long run is not a failed run."""
+        for _ in range(POLLS_DURING_AN_OUTAGE):
+            try:
+                return client.get_run(run_id)
+            except (HTTPError, ApiException) as error:
+                if isinstance(error, ApiException) and error.status < 500:
+                    raise
+            time.sleep(POLL_SECONDS)
+        return client.get_run(run_id)
+
     def wait(self, run_id: str) -> None:
         """Return when the run has succeeded. The client's own wait never ends for a cancelled run."""
         with self._client() as client:
-            while True:
-                run = client.get_run(run_id)
+            while (run := self._poll(client, run_id)).state not in ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED"):
                 self._answered(run.run_id)
-                if run.state in ("SUCCEEDED", "FAILED", "CANCELED", "SKIPPED"):
-                    break
                 time.sleep(POLL_SECONDS)
         if run.state != "SUCCEEDED":
             tasks = (run.run_details and run.run_details.task_details) or []

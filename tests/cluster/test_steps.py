@@ -50,6 +50,13 @@ def test_bad_settings_stop_the_first_step(plans, monkeypatch):
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     with pytest.raises(SystemExit, match="MLFLOW_TRACKING_URI is not set"):
         plans()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "sqlite:///mlflow.db")
+    with pytest.raises(SystemExit, match="neither on S3 nor on the volume"):
+        plans()
+    monkeypatch.setenv(steps.NEEDS_GPU, "1")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(SystemExit, match="PyTorch sees none"):
+        plans()
 
 
 def test_shards_join_in_their_own_order_and_none_may_be_missing(tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ def test_every_codec_has_the_same_interface_and_survives_saving(codec, tmp_path)
     images = torch.rand(2, 3, 16, 24)
     latents = codec.encode(images)
     assert latents.shape == (2, codec.channels, 4, 6) and codec.factor == 4
-    assert codec.decode(latents).shape == images.shape and codec.thumbnail(latents).shape == (2, 3, 4, 6)
+    assert codec.decode(latents).shape == images.shape and codec.moments(latents).spread.shape == (2, 3, 4, 6)
     save_codec(tmp_path / "saved", codec)
     loaded = load_codec(tmp_path / "saved")
     torch.testing.assert_close(loaded.decode(loaded.encode(images)), codec.decode(latents))

@@ -40,6 +40,7 @@ def test_the_default_pipeline_asks_for_gpus_and_holds_no_credential(compiled, mo
     tasks = [task for part in (spec["root"], *spec["components"].values()) for task in _tasks(part)]
     steps = [task for task in tasks if "executorLabel" in spec["components"][task["componentRef"]["name"]]]
     assert len(steps) == len(pods) and all(step["retryPolicy"]["maxRetryCount"] == 3 for step in steps)
+    assert min(float(step["retryPolicy"]["backoffMaxDuration"].rstrip("s")) for step in steps) > 4 * 6 * 3600
     uncached = {step["taskInfo"]["name"] for step in steps if not step["cachingOptions"].get("enableCache")}
     assert uncached == {"prepare", "register", "promote"}
 
@@ -67,6 +68,8 @@ def test_no_gpu_means_no_request_and_no_toleration(compiled):
         ("cluster.gpu=2", "cluster.gpu: no such parameter; did you mean gpus?"),
         ("cluster.gpus=3", "must be a multiple"),
         ("cluster.memory=lots", "cluster.memory"),
+        ("cluster.state=gs://bucket/state", "cluster.state"),
+        ("cluster.state=/tmp/state", "pods cannot reach /tmp/state"),
         ("cluster.tolerations=[{key: a, efect: NoSchedule}]", "cluster.tolerations.0.efect: no such parameter"),
     ],
 )

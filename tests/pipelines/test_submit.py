@@ -34,7 +34,8 @@ class StandIn(BaseHTTPRequestHandler):
             ("POST", "recurringruns"): lambda: {"recurring_run_id": "c1"},
             ("GET", "runs/r1"): lambda: {"run_id": "r1", **server.states.pop(0)},
         }
-        status, text = server.refusal or (200, json.dumps(replies[self.command, path]()))
+        outage = path == "runs/r1" and server.states[0] is None and (server.states.pop(0) or (503, "no upstream"))
+        status, text = server.refusal or outage or (200, json.dumps(replies[self.command, path]()))
         self.send_response(status)
         self.end_headers()
         self.wfile.write(text.encode())
@@ -49,7 +50,7 @@ class StandIn(BaseHTTPRequestHandler):
 def api(monkeypatch, tmp_path):
     monkeypatch.setattr(submit, "POLL_SECONDS", 0)
     with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        server.requests, server.refusal, server.states = [], None, [{"state": "RUNNING"}, {"state": "SUCCEEDED"}]
+        server.requests, server.refusal, server.states = [], None, [{}, None, {"state": "SUCCEEDED"}]
         server.url = f"http://127.0.0.1:{server.server_port}/pipeline"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -84,10 +85,10 @@ def test_a_schedule_makes_a_recurring_run_with_a_session_cookie(pipelines, api):
 
 
 @pytest.mark.parametrize(
-    "options", [["--set", "split.sed=1"], ["--schedule", "daily"], ["--data", "photos"], ["--cookie", "abc"]]
+    "option", ["--set=split.sed=1", "--schedule=daily", "--data=photos", "--data=/mnt/emb3dm/photos", "--cookie=abc"]
 )
-def test_a_mistake_is_found_before_anything_is_sent(pipelines, api, options):
-    assert pipelines("submit", "--host", api.url, *options)[0].startswith("error: ") and not api.requests
+def test_a_mistake_is_found_before_anything_is_sent(pipelines, api, option):
+    assert pipelines("submit", "--host", api.url, option)[0].startswith("error: ") and not api.requests
 
 
 FAILED = {"state": "FAILED", "run_details": {"task_details": [{"display_name": "ingest", "state": "FAILED"}]}}

@@ -103,14 +103,14 @@ def test_a_champion_that_changes_meanwhile_stops_the_promotion(promote, registry
     assert registry.champion() == "3" and not registry.tags("2")
 
 
-def test_the_dag_does_not_undo_a_rollback(emb3dm, registry, tmp_path):
-    for version in "12":
+def test_the_dag_does_not_undo_a_rollback_under_a_new_number(emb3dm, registry, tmp_path):
+    for version in "21":
         emb3dm("promote", version, "--force", "--reason", "set-up")
     emb3dm("rollback")
-    (tmp_path / "registration").write_text(json.dumps({"name": registry.name, "version": "2"}))
+    (tmp_path / "registration").write_text(json.dumps({"name": registry.name, "version": "3"}))
     outcome = SimpleNamespace(path="decision", metadata={})
     steps.promote("{}", outcome, registration=SimpleNamespace(path="registration"))
-    assert "rolled back" in outcome.metadata["reason"] and registry.champion() == "1"
+    assert "rolled back" in outcome.metadata["reason"] and registry.champion() == "2"
 
 
 def test_the_served_champion_equals_the_command_line_and_outlives_bad_images(promote, command, registry, tmp_path):

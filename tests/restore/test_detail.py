@@ -4,19 +4,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as F
 
+from emb3dm.codecs.base import Moments
+from emb3dm.codecs.pool import PoolCodec
 from emb3dm.restore.detail import apply_maps, fit_maps
 
 
-def test_an_affine_change_is_recovered():
-    source = torch.rand(1, 3, 9, 11, dtype=torch.float64)
-    gain, offset = fit_maps(source, 1.7 * source - 0.3, 1, 1e-12)
-    torch.testing.assert_close(gain, torch.full_like(gain, 1.7))
-    torch.testing.assert_close(offset, torch.full_like(gain, -0.3))
+@pytest.mark.parametrize("radius", [0, 2])
+def test_an_affine_change_is_recovered_from_pooled_latents(radius):
+    codec, image = PoolCodec(4, extremes=True), torch.rand(1, 3, 36, 44, generator=torch.Generator().manual_seed(0))
+    gain, offset = fit_maps(*(codec.moments(codec.encode(each)) for each in (image, 1.7 * image - 0.3)), radius, 1e-9)
+    torch.testing.assert_close(gain, torch.full_like(gain, 1.7), atol=1e-3, rtol=0)
+    torch.testing.assert_close(offset, torch.full_like(gain, -0.3), atol=1e-3, rtol=0)
 
 
 def test_a_flat_area_gets_an_offset_and_no_gain():
     source = torch.full((1, 3, 4, 4), 0.8, dtype=torch.float64)
-    gain, offset = fit_maps(source, source - 0.2, 2, 1e-4)
+    gain, offset = fit_maps(Moments(source, 0 * source), Moments(source - 0.2, 0 * source + 0.1), 2, 1e-4)
     assert (float(gain.mean()), float(offset.mean())) == pytest.approx((1, -0.2))
 
 

@@ -57,7 +57,8 @@ def test_two_nodes_of_the_train_job_match_one_process_and_only_the_leader_logs(t
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("bf16", 5e-2)])
 def test_zero_1_under_the_deepspeed_launcher_matches_one_process(trained, tmp_path, precision, tolerance):
-    params = tiny("train_stage2.zero_stage=1", f"train_stage2.precision={precision}", "train_stage2.steps=20")
+    settings = ["zero_stage=1", f"precision={precision}", "steps=20", "optimizer=adamw", "learning_rate=2e-3"]
+    params = tiny(*(f"train_stage2.{setting}" for setting in settings))
     folder = workspace(trained, tmp_path / "w", params)
     shutil.rmtree(folder / "artifacts/stage2")
     launcher = ["deepspeed", "--num_accelerators", "2", "--master_port", free_port(), "--module"]

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -33,6 +34,9 @@ if TYPE_CHECKING:
 
 RUN_KEY = "EMB3DM_RUN_KEY"
 """The Kubeflow run's id comes in this variable: as a parameter, it would defeat the cache."""
+
+NEEDS_GPU = "EMB3DM_NEEDS_GPU"
+VOLUME_PATH = "/mnt/emb3dm"
 
 GLUE = ("cluster/steps.py", "cluster/origins.py", "stages/call.py", "stages/graph.py", "data/shards.py")
 
@@ -58,6 +62,8 @@ def _pipeline_run() -> "PipelineRun":
 def _step() -> Iterator[None]:
     try:
         with marking_failure(_pipeline_run):
+            if NEEDS_GPU in os.environ and not import_module("torch").cuda.is_available():
+                raise UserError("this step was given a GPU, but PyTorch sees none: check the node's driver")
             yield
     except UserError as error:
         sys.exit(f"error: {error}")
@@ -74,8 +80,11 @@ def prepare(
     checked.check_processes(processes)
     if shards < 1:
         raise UserError(f"shards must be at least 1, not {shards}")
-    if "KUBERNETES_SERVICE_HOST" in os.environ and not os.environ.get("MLFLOW_TRACKING_URI"):
-        raise UserError("MLFLOW_TRACKING_URI is not set, so the model would be lost with its pod")
+    if "KUBERNETES_SERVICE_HOST" in os.environ:
+        if not os.environ.get("MLFLOW_TRACKING_URI"):
+            raise UserError("MLFLOW_TRACKING_URI is not set, so the model would be lost with its pod")
+        if not storage.is_s3(state) and not (Path(state).is_relative_to(VOLUME_PATH) and Path(VOLUME_PATH).is_dir()):
+            raise UserError(f"state {state} is neither on S3 nor on the volume, so it would be lost with each pod")
     origin, commit = resolve(data, revision)
     lineage = {"data_source": origin.location, "data_version": origin.version, "git_commit": commit}
     PipelineRun.open(_run_key(), checked, lineage | {"code_hash": code_digest(*STAGES)})

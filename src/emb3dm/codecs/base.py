@@ -2,10 +2,22 @@
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+
+class Moments(NamedTuple):
+    """The mean and the standard deviation of each colour in square cells of pixels, each (B, 3, h, w)."""
+
+    mean: Tensor
+    spread: Tensor
+
+
+def cell_moments(images: Tensor, side: int) -> Moments:
+    mean = F.avg_pool2d(images, side)
+    return Moments(mean, (F.avg_pool2d(images.square(), side) - mean.square() + 1e-6).clamp(min=0).sqrt())
 
 
 class Codec(nn.Module, ABC):
@@ -28,9 +40,9 @@ class Codec(nn.Module, ABC):
     def design(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON."""
 
-    def thumbnail(self, latents: Tensor) -> Tensor:
-        """The decoded image at one pixel per latent."""
-        return F.avg_pool2d(self.decode(latents), self.factor)
+    def moments(self, latents: Tensor) -> Moments:
+        """Those of the decoded image, in each latent's cell."""
+        return cell_moments(self.decode(latents), self.factor)
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """A differentiable round trip and the codebook loss, for training."""

@@ -6,14 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from emb3dm.codecs.base import Codec
+from emb3dm.codecs.base import Codec, Moments, cell_moments
 
 
 class PoolCodec(Codec):
-    """Each cell's mean colour and, with `extremes`, its darkest and brightest values.
+    """Each cell's mean colour and spread and, with `extremes`, its darkest and brightest values.
 
-    The extremes keep what averaging hides and haze changes most: the dark channel and the
-    local contrast.
+    These keep what averaging hides and haze changes most: the local contrast and the dark channel.
     """
 
     commutes_with_flips = True
@@ -21,19 +20,20 @@ class PoolCodec(Codec):
     def __init__(self, factor: int, extremes: bool) -> None:
         super().__init__()
         self.factor, self.extremes = factor, extremes
-        self.channels = 9 if extremes else 3
+        self.channels = 12 if extremes else 6
 
     def design(self) -> dict[str, Any]:
         return {"factor": self.factor, "extremes": self.extremes}
 
     def encode(self, images: Tensor) -> Tensor:
-        parts = [F.avg_pool2d(images, self.factor)]
+        mean, spread = cell_moments(images, self.factor)
+        parts = [mean, spread + 0.5]  # so that in the latent, too, no contrast is 0
         if self.extremes:
             parts += [-F.max_pool2d(-images, self.factor), F.max_pool2d(images, self.factor)]
         return torch.cat(parts, 1) * 2 - 1
 
-    def thumbnail(self, latents: Tensor) -> Tensor:
-        return (latents[:, :3] + 1) / 2
+    def moments(self, latents: Tensor) -> Moments:
+        return Moments((latents[:, :3] + 1) / 2, latents[:, 3:6].clamp(min=0) / 2)
 
     def decode(self, latents: Tensor) -> Tensor:
-        return F.interpolate(self.thumbnail(latents), scale_factor=self.factor, mode="bicubic")
+        return F.interpolate(self.moments(latents).mean, scale_factor=self.factor, mode="bicubic")

@@ -6,6 +6,7 @@ _PUBLISHED_TRAINING = {
     "steps": 500_000,
     "max_epochs": None,
     "crop": 64,
+    "optimizer": "adamw",
     "learning_rate": 5e-5,
     "schedule": "constant",
     "weight_decay": 0.0,
@@ -14,6 +15,8 @@ _PUBLISHED_TRAINING = {
     "validate_every": 5000,
     "corner_share": 0.25,
     "density_jitter": 0.0,
+    "transplant_share": 0.0,
+    "clear_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
 _DEMO_TRAINING = {"steps": 800, "crop": 32, "validate_every": 100}
@@ -27,9 +30,10 @@ PRESETS: dict[str, dict[str, Any]] = {
             "factor": 4,
             "training": {"steps": 600, "crop": 16, "learning_rate": 2e-3, "validate_every": 100},
         },
+        "network": {"width": 16, "multipliers": [1, 2, 3, 4]},
         "train_stage1": _DEMO_TRAINING,
         "train_stage2": _DEMO_TRAINING,
-        "restore": {"radius": 3},
+        "restore": {"radius": 3, "epsilon": 1e-4},
     },
     "paper": {
         "codec": {

@@ -36,22 +36,24 @@ class Split(Section):
 
 
 class Training(Section):
-    steps: Count = 5000
+    steps: Count = 7000
     """Optimiser steps."""
     max_epochs: Count | None = 400
     """Fewer steps on small data: at most this many crops per image. null: no limit."""
     batch_size: Count = 8
     """Crops per step, over all processes."""
-    crop: Count = 24
+    crop: Count = 36
     """Side of a training crop, in latents."""
-    learning_rate: Positive = 7e-4
-    """Peak learning rate of AdamW."""
+    optimizer: Literal["muon", "adamw"] = "muon"
+    """muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW."""
+    learning_rate: Positive = 2e-3
+    """Peak learning rate."""
     schedule: Literal["decay", "constant"] = "decay"
     """decay warms up, holds and falls to zero."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
-    """0 makes the optimiser plain Adam."""
+    """0 makes AdamW plain Adam."""
     clip_norm: Positive | None = 1.0
-    """Largest gradient norm. null: no clipping."""
+    """Largest norm of AdamW's gradients. null: no clipping."""
     ema_decay: Annotated[float, Field(ge=0, lt=1)] = 0.99
     """Decay of the averaged weights, which are the ones validated and kept."""
     validate_every: Count = 250
@@ -63,7 +65,7 @@ class Training(Section):
     accumulate: Count = 1
     """Parts in which each process takes its share of a batch, to save memory."""
     zero_stage: Literal[1, 2] = 2
-    """With several processes, DeepSpeed shards the optimiser's state (1), or gradients too (2)."""
+    """With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2)."""
 
     def check_processes(self, name: str, processes: int) -> None:
         if self.steps and self.batch_size % (processes * self.accumulate):
@@ -76,6 +78,10 @@ class Training(Section):
 class CodecTraining(Training):
     steps: Whole = 0
     """Optimiser steps. 0 leaves a pretrained codec as it is."""
+    optimizer: Literal["muon", "adamw"] = "adamw"
+    """As in the stages."""
+    learning_rate: Positive = 7e-4
+    """Peak learning rate."""
     max_images: Count = 2000
     """At most this many training images are used."""
     codebook_weight: Annotated[float, Field(ge=0)] = 1.0
@@ -87,12 +93,12 @@ class CodecTraining(Training):
 class CodecDesign(Section):
     kind: Literal["pool", "vqgan", "pretrained"] = "pool"
     """pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder."""
-    working_size: Count | None = 448
+    working_size: Count | None = 480
     """Images are resized to about this many pixels squared for encoding. null: as they are."""
-    factor: Count = 16
+    factor: Count = 12
     """pool, vqgan: pixels per latent, along each side."""
     extremes: bool = True
-    """pool: keep each cell's darkest and brightest values beside its mean."""
+    """pool: keep each cell's darkest and brightest values beside its mean and spread."""
     channels: Annotated[int, Field(ge=3)] = 4
     """vqgan: latent channels."""
     width: Count = 32
@@ -136,9 +142,9 @@ class Bridge(Section):
 
 
 class Network(Section):
-    width: Count = 16
+    width: Count = 32
     """Channels of the first level."""
-    multipliers: Annotated[list[Count], Field(min_length=1)] = [1, 2, 3, 4]
+    multipliers: Annotated[list[Count], Field(min_length=1)] = [1, 1, 2, 2]
     """Channels of each level, in widths. Each level halves the resolution."""
     blocks: Count = 1
     """Residual blocks per level on the way down."""
@@ -163,16 +169,24 @@ class Network(Section):
 
 
 class BridgeTraining(Training):
-    corner_share: Share = 0.7
+    corner_share: Share = 0.9
     """Share of crops at the bridge's end, where sampling starts."""
     density_jitter: Share = 0.3
     """Each pair's haze is made up to this much thinner or thicker."""
+    transplant_share: Share = 0.7
+    """Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all."""
+    clear_share: Share = 0.05
+    """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
 
 
 class Stage1(BridgeTraining):
+    steps: Count = 3000
+    """Optimiser steps."""
+    max_epochs: Count | None = 800
+    """Fewer steps on small data: at most this many crops per image. null: no limit."""
     timesteps: Literal["edges", "independent"] = "edges"
     """edges keeps one image known, as in use; independent is Algorithm 1 as printed."""
-    dehaze_share: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    dehaze_share: Annotated[float, Field(gt=0, lt=1)] = 0.85
     """edges: share of crops that train dehazing rather than hazing."""
     em_rounds: Whole = 0
     """Explicit EM rounds, which fill the second half of training. 0: real pairs throughout."""
@@ -199,7 +213,7 @@ class PseudoLabel(Sampling):
 
 
 class Stage2(BridgeTraining):
-    real_share: Share = 0.6
+    real_share: Share = 0.7
     """Share of real pairs mixed in with the pseudo-pairs."""
 
 
@@ -208,9 +222,9 @@ class Restore(Sampling):
     """Sampling steps when making haze, which is always stochastic."""
     detail_transfer: bool = True
     """Apply the result to the photo's own pixels as a local gain and offset, not by decoding."""
-    radius: Count = 2
-    """Detail transfer: radius of the local fit, in latents."""
-    epsilon: Positive = 1e-4
+    radius: Whole = 0
+    """Detail transfer: radius of the local fit, in latents. 0 fits each latent's own cell."""
+    epsilon: Positive = 1e-5
     """Detail transfer: variance below which an area counts as flat."""
 
 

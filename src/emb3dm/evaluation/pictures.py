@@ -60,8 +60,9 @@ def branch_maps(dehazer: Dehazer, hazy: Tensor, kernels: dict[str, Tensor]) -> d
     network = dehazer.model.predictor("dehaze")
     with network.unet.first_difference().register_forward_pre_hook(lambda _, given: inputs.append(given[0])):
         network.towards("dehaze")(source, source, dehazer.bridge.timesteps)
-    # Zero padding would make the picture's frame the strongest edge in it.
-    features, maps = F.pad(inputs[0].cpu(), (1, 1, 1, 1), mode="replicate"), {}
+    # The zero padding of the layer before would make the picture's frame the strongest edge in it.
+    inner = inputs[0][..., 1:-1, 1:-1] if min(source.shape[2:]) > 2 else inputs[0]
+    features, maps = F.pad(inner.cpu(), (1, 1, 1, 1), mode="replicate"), {}
     for name, kernel in (kernels | {"sum": torch.stack(list(kernels.values())).sum(0)}).items():
         strength = F.conv2d(features, kernel)[0].norm(dim=0)
         scaled = (strength - strength.min()) / (strength.max() - strength.min() + 1e-12)

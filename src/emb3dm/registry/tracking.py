@@ -25,9 +25,9 @@ def _flatten(values: dict[str, Any], prefix: str = "") -> Iterator[Param]:
         yield from _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else [Param(prefix + key, str(value))]
 
 
-def _unfinished(client: MlflowClient, key: str) -> Any:
+def _latest(client: MlflowClient, key: str) -> Any:
     experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-    found = client.search_runs(experiments, f"tags.`{RUN_KEY}` = '{key}' and attributes.status != 'FINISHED'")
+    found = client.search_runs(experiments, f"tags.`{RUN_KEY}` = '{key}'", max_results=1)
     return found[0] if found else None
 
 
@@ -48,17 +48,21 @@ class PipelineRun:
             local = client.tracking_uri == f"sqlite:///{workspace() / 'mlflow.db'}"
             experiment_id = client.create_experiment(name, str(workspace() / "mlruns") if local else None)
         tags = {RUN_KEY: key, "mlflow.source.git.commit": lineage["git_commit"], **lineage}
-        run_id = (_unfinished(client, key) or client.create_run(experiment_id, tags=tags)).info.run_id
+        if (run := _latest(client, key)) is None or run.info.status == "FINISHED":
+            run = client.create_run(experiment_id, tags=tags)
+        run_id = run.info.run_id
         client.update_run(run_id, "RUNNING")
         client.log_batch(run_id, params=list(_flatten(params.model_dump())))
         return cls(client, run_id)
 
     @classmethod
     def find(cls, key: str) -> Self:
+        """The run with this key. It may have finished, if the step that finished it is retried."""
         client = connect()
-        if (run := _unfinished(client, key)) is None:
-            raise UserError(f"MLflow has no unfinished run with the tag {RUN_KEY} = {key}")
-        client.update_run(run.info.run_id, "RUNNING")
+        if (run := _latest(client, key)) is None:
+            raise UserError(f"MLflow has no run with the tag {RUN_KEY} = {key}")
+        if run.info.status == "FAILED":
+            client.update_run(run.info.run_id, "RUNNING")
         return cls(client, run.info.run_id)
 
     def lineage(self) -> dict[str, str]:
@@ -66,7 +70,8 @@ class PipelineRun:
         return {name: tags[name] for name in LINEAGE if name in tags}
 
     def fail(self) -> None:
-        self.client.set_terminated(self.id, "FAILED")
+        if self.client.get_run(self.id).info.status != "FINISHED":
+            self.client.set_terminated(self.id, "FAILED")
 
     @contextmanager
     def child(self, name: str) -> Iterator[Callable[[int, float, float], None]]:

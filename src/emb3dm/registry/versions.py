@@ -67,8 +67,16 @@ class Registry:
             self._tag(version, key, value)
 
     def was_rolled_back(self, version: str) -> bool:
-        entries = (json.loads(value) for key, value in self.tags(version).items() if key.startswith("history."))
-        return any(entry["decision"] == "rolled back" for entry in entries)
+        """Also under another number: new data or code registers the same weights again."""
+        versions = self.versions()
+        weights = versions[version].tags.get("model_hash")
+        return any(
+            json.loads(value)["decision"] == "rolled back"
+            for each in versions.values()
+            if each.tags.get("model_hash") == weights
+            for key, value in each.tags.items()
+            if key.startswith(f"{TAG}history.")
+        )
 
     def predecessors(self, champion: str | None) -> list[str]:
         """The champions that rolling back would go through, the nearest last."""

@@ -100,4 +100,4 @@ class Dehazer:
     def maps(self, source: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
         """Fitting from the decoded source rather than from the photo lets the codec's errors cancel."""
         codec, settings = self.model.codec, self.model.restore
-        return fit_maps(codec.thumbnail(source), codec.thumbnail(result), settings.radius, settings.epsilon)
+        return fit_maps(codec.moments(source), codec.moments(result), settings.radius, settings.epsilon)

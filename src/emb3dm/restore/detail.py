@@ -1,7 +1,7 @@
 """Detail transfer: carry a low-resolution result over to the photo's own pixels.
 
 Haze is locally affine and varies slowly. A guided filter fits a gain and an offset between the
-two thumbnails; upsampled, those are applied to the photo. Texture so comes from the photo and
+two latents' cells; upsampled, those are applied to the photo. Texture so comes from the photo and
 cannot be invented.
 """
 
@@ -9,26 +9,38 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from emb3dm.codecs.base import Moments
 from emb3dm.data.pixels import white
 
 VALUES_PER_STRIP = 2**18
 
 
-def fit_maps(source: Tensor, target: Tensor, radius: int, epsilon: float) -> tuple[Tensor, Tensor]:
+def fit_maps(source: Moments, target: Moments, radius: int, epsilon: float) -> tuple[Tensor, Tensor]:
     """Gain and offset, each (B, 3, h, w), such that gain * source + offset is near target.
 
-    The gain is a local regression, cov(source, target) / var(source). Where the source is flat
-    that says nothing, and `epsilon` pulls it towards 1, which leaves noise as it is.
+    The gain is a local regression, cov(source, target) / var(source), over the pixels of the cells
+    within `radius`. Inside a cell the two are taken to share their texture, so there the
+    covariance is the product of their spreads. Where the source is flat that says nothing, and
+    `epsilon` pulls the gain towards 1, which leaves noise as it is.
     """
 
-    def blur(maps: Tensor) -> Tensor:
-        return F.avg_pool2d(maps, 2 * radius + 1, 1, radius, count_include_pad=False)
+    def blur(*maps: Tensor) -> tuple[Tensor, ...]:
+        if not radius:
+            return maps
+        return F.avg_pool2d(torch.cat(maps, 1), 2 * radius + 1, 1, radius, count_include_pad=False).split(3, 1)
 
-    moments = blur(torch.cat([source, target, source * source, source * target], 1))
-    source_mean, target_mean, square, product = moments.chunk(4, 1)
-    gain = (product - source_mean * target_mean + epsilon) / (square - source_mean**2 + epsilon)
-    maps = blur(torch.cat([gain, target_mean - gain * source_mean], 1))
-    return maps[:, :3], maps[:, 3:]
+    source_mean, target_mean, square, product, variance, covariance = blur(
+        source.mean,
+        target.mean,
+        source.mean * source.mean,
+        source.mean * target.mean,
+        source.spread * source.spread,
+        source.spread * target.spread,
+    )
+    covariance = covariance + (product - source_mean * target_mean)
+    gain = (covariance + epsilon) / (variance + (square - source_mean * source_mean) + epsilon)
+    gain, offset = blur(gain, target_mean - gain * source_mean)
+    return gain, offset
 
 
 def apply_maps(image: Tensor, gain: Tensor, offset: Tensor, extent: tuple[int, int]) -> Tensor:

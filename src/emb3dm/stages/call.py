@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,14 +23,14 @@ def trains(name: str, sections: Sequence[Section]) -> bool:
 
 
 def recipe_digest(name: str, sections: Sequence[Section]) -> str:
-    """All that decides a stage's result, other than its inputs: parameters, code, and local weights."""
+    """All that decides a stage's result, other than its inputs: parameters, code, local weights and PyTorch."""
     config, named = sections[0], []
     if isinstance(config, Codec):
         named = [config.source]
     elif isinstance(config, Evaluate):
         named = [config.niqe_weights, config.musiq_weights]
     weights = [tree_digest(Path(path)) for path in named if path and Path(path).exists()]
-    return digest([section.model_dump() for section in sections], code_digest(name), weights)
+    return digest([section.model_dump() for section in sections], code_digest(name), weights, version("torch"))
 
 
 def call_stage(

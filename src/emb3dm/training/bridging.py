@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from emb3dm.bridge.process import BrownianBridge
 from emb3dm.config.schema import Bridge, BridgeTraining, Network
@@ -10,6 +11,18 @@ from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.nn.predictor import Predictor
 from emb3dm.training.objective import Batch, Objective, decibels, validation_crops
+
+
+def transplanted(pair: Tensor, scene: Tensor) -> Tensor:
+    """`scene`, a (C, H, W) clear latent, paired with itself under the haze of `pair`.
+
+    By the scattering model, hazy = t clear + (1 - t) airlight, so another scene in the same air
+    gives hazy + t (scene - clear). The transmission t is the local slope of hazy on clear.
+    """
+    clear, hazy = pair
+    local = F.avg_pool2d(torch.stack([clear, hazy, clear * clear, clear * hazy]), 3, 1, 1, count_include_pad=False)
+    variance, covariance = (local[2:] - local[0] * local[:2]).sum(1) + 1e-3
+    return torch.stack([scene, hazy + (covariance / variance).clamp(0.02, 1.2) * (scene - clear)])
 
 
 class BridgeObjective(Objective):
@@ -29,14 +42,22 @@ class BridgeObjective(Objective):
     def crop(self, store: Store, rng: np.random.Generator) -> Tensor:
         return store.crop(rng, self.config.crop, self.cache.flips)
 
-    def pair(self, store: Store, rng: np.random.Generator) -> Tensor:
-        """A crop of a pair, its haze thinned or thickened.
+    def real_pair(self, rng: np.random.Generator, dehaze: bool) -> Tensor:
+        """A crop of a real pair or, to learn dehazing from, of its haze on an unpaired clear image."""
+        pair, scenes = self.crop(self.cache.paired, rng), self.cache.clear
+        unpaired = len(scenes) / (len(scenes) + len(self.cache.paired))
+        if dehaze and rng.random() < self.config.transplant_share * unpaired:
+            return transplanted(pair, self.crop(scenes, rng)[0])
+        return pair
+
+    def jittered(self, pair: Tensor, rng: np.random.Generator, dehaze: bool) -> Tensor:
+        """The pair, with its haze thinned or thickened in place.
 
         Under the scattering model, scaling hazy - clear scales 1 - transmission.
         """
-        pair = self.crop(store, rng)
         jitter = self.config.density_jitter
-        pair[1] = pair[0].lerp(pair[1], 1 + rng.uniform(-jitter, jitter / 2))
+        hazeless = dehaze and rng.random() < self.config.clear_share
+        pair[1] = pair[0].lerp(pair[1], 0 if hazeless else 1 + rng.uniform(-jitter, jitter / 2))
         return pair
 
     def timestep(self, rng: np.random.Generator, corner_share: float) -> int:

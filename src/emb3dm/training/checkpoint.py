@@ -1,11 +1,13 @@
 """Everything that a training run needs to go on exactly where it stopped, in one file."""
 
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import torch
 from safetensors.torch import load_file
 from torch import Tensor
+from torch.optim import Optimizer
 
 from emb3dm.storage import reading
 from emb3dm.weights import save_tensors
@@ -22,6 +24,23 @@ class Progress:
     step: int = 0
     loss_sum: float = 0.0
     """Total loss of the steps since the last validation."""
+
+
+def state_of(optimizer: Optimizer, weights: Mapping[str, Tensor]) -> Tensors:
+    return {
+        f"{name}:{key}": value
+        for name, weight in weights.items()
+        for key, value in optimizer.state.get(weight, {}).items()
+    }
+
+
+def restore_state(optimizer: Optimizer, weights: Mapping[str, Tensor], saved: Tensors) -> None:
+    for entry, value in saved.items():
+        name, key = entry.split(":")
+        if (weight := weights.get(name)) is not None:
+            # The fused step needs each moment laid out in memory as its weight is.
+            restored = value.to(weight.device) if key == "step" else torch.empty_like(weight).copy_(value)
+            optimizer.state[weight][key] = restored
 
 
 def save_checkpoint(location: str, progress: Progress, parts: dict[str, Tensors]) -> None:

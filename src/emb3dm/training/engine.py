@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from emb3dm.config.schema import Training
 from emb3dm.device import best_device, mixed_precision, place
 from emb3dm.processes import rank, world_size
-from emb3dm.training.checkpoint import Tensors
+from emb3dm.training.checkpoint import Tensors, restore_state, state_of
+from emb3dm.training.muon import Muon
 from emb3dm.training.objective import Batch, Objective
 
 
@@ -19,6 +20,11 @@ class Engine:
         self.device, self.objective, self.config = best_device(), objective, config
         self.put_on_device()
         self.weights = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
+        convolutions = [name for name, weight in self.weights.items() if name.startswith("model.") and weight.ndim > 2]
+        # Muon is for hidden layers. The first and the last stay with AdamW, like the biases.
+        hidden = convolutions[1:-1] if config.optimizer == "muon" else []
+        self.matrices = {name: self.weights.pop(name) for name in hidden}
+        self.muon = Muon(self.matrices.values(), config.learning_rate, config.weight_decay)
         self.optimizer = torch.optim.AdamW(
             self.weights.values(), config.learning_rate, weight_decay=config.weight_decay, fused=True
         )
@@ -34,11 +40,15 @@ class Engine:
 
     def step(self, step: int, learning_rate: float) -> Tensor:
         """Take one optimiser step. The loss stays on the device, so that nothing waits for it."""
-        for group in self.optimizer.param_groups:
+        for group in (*self.optimizer.param_groups, *self.muon.param_groups):
             group["lr"] = learning_rate
-        return torch.stack(self.descend(self.micro_batches(step))).mean()
+        losses = self.descend(self.micro_batches(step))
+        self.muon.step()
+        self.muon.zero_grad()
+        return torch.stack(losses).mean()
 
     def descend(self, batches: Iterator[Batch]) -> list[Tensor]:
+        """Take AdamW's step, and leave the whole batch's gradients on Muon's matrices."""
         losses = []
         for batch in batches:
             with mixed_precision(self.device, self.config.precision):
@@ -56,16 +66,8 @@ class Engine:
         return value
 
     def optimizer_state(self) -> Tensors:
-        return {
-            f"{name}:{key}": value
-            for name, weight in self.weights.items()
-            for key, value in self.optimizer.state.get(weight, {}).items()
-        }
+        return state_of(self.optimizer, self.weights) | state_of(self.muon, self.matrices)
 
     def restore_optimizer(self, saved: Tensors) -> None:
-        for entry, value in saved.items():
-            name, key = entry.split(":")
-            weight = self.weights[name]
-            # The fused step needs each moment laid out in memory as its weight is.
-            restored = value.to(self.device) if key == "step" else torch.empty_like(weight).copy_(value)
-            self.optimizer.state[weight][key] = restored
+        restore_state(self.optimizer, self.weights, saved)
+        restore_state(self.muon, self.matrices, saved)

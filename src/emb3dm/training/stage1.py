@@ -55,11 +55,12 @@ class Stage1Objective(BridgeObjective):
             # Both sides hold the known image until the teacher replaces one.
             pair, steps = self.crop(store, rng)[[side, side]], self.steps(rng, dehaze)
         else:
-            pair = self.pair(self.cache.paired, rng)
             if self.config.timesteps == "edges":
                 steps = self.steps(rng, rng.random() < self.config.dehaze_share)
             else:
                 steps = self.timestep(rng, 0), self.timestep(rng, 0)
+            dehaze = steps[0] > 0
+            pair = self.jittered(self.real_pair(rng, dehaze), rng, dehaze)
         return {**self.noised(pair, steps, rng), "pseudo": torch.tensor(pseudo)}
 
     def forward(self, batch: Batch) -> Tensor:

@@ -19,5 +19,7 @@ class Stage2Objective(BridgeObjective):
         self.images = max(len(pseudo), real) // cache.variants
 
     def example(self, rng: np.random.Generator) -> Batch:
-        store = self.cache.paired if rng.random() < self.config.real_share else self.pseudo
-        return self.noised(self.pair(store, rng), (self.timestep(rng, self.config.corner_share), 0), rng)
+        real = rng.random() < self.config.real_share
+        pair = self.real_pair(rng, dehaze=True) if real else self.crop(self.pseudo, rng)
+        steps = self.timestep(rng, self.config.corner_share), 0
+        return self.noised(self.jittered(pair, rng, dehaze=True), steps, rng)

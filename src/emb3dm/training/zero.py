@@ -7,11 +7,12 @@ import deepspeed
 import torch
 from deepspeed.utils import safe_get_full_optimizer_state, safe_set_full_optimizer_state
 from torch import Tensor, distributed
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from emb3dm.config.schema import Training
 from emb3dm.device import uses_bf16
 from emb3dm.processes import is_leader, world_size
-from emb3dm.training.checkpoint import Tensors
+from emb3dm.training.checkpoint import Tensors, restore_state, state_of
 from emb3dm.training.engine import Engine
 from emb3dm.training.objective import Batch, Objective
 
@@ -52,6 +53,10 @@ class ZeroEngine(Engine):
             self.engine.backward(loss)
             self.engine.step()
             losses.append(loss.detach())
+        # Muon needs each matrix whole, so these are kept out of ZeRO's shards.
+        if gradients := [weight.grad for weight in self.matrices.values() if weight.grad is not None]:
+            distributed.all_reduce(flat := parameters_to_vector(gradients))
+            vector_to_parameters(flat / world_size(), gradients)
         return losses
 
     def mean(self, value: float) -> float:
@@ -62,7 +67,7 @@ class ZeroEngine(Engine):
     def optimizer_state(self) -> Tensors:
         """All processes must call this; the leader gets the state."""
         [shard] = self.optimizer.state.values()
-        state: Tensors = {}
+        state = state_of(self.muon, self.matrices)
         for name, weight in self.weights.items():
             whole = {key: safe_get_full_optimizer_state(weight, key) for key in MOMENTS} | {"step": shard["step"]}
             if is_leader():
@@ -75,5 +80,6 @@ class ZeroEngine(Engine):
             for key in MOMENTS:
                 moment = saved.get(f"{name}:{key}", torch.zeros_like(weight))
                 safe_set_full_optimizer_state(weight, moment.to(self.device), key)
+        restore_state(self.muon, self.matrices, saved)
         [shard] = self.optimizer.state.values()
         shard["step"].fill_(max(float(value) for key, value in saved.items() if key.endswith(":step")))

@@ -1,0 +1,52 @@
+"""Muon (Jordan et al., 2024): momentum, with each weight matrix's update made nearly orthogonal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import torch
+from torch import Tensor
+
+MOMENTUM = 0.95
+QUINTIC, ITERATIONS = (3.4445, -4.775, 2.0315), 5
+ADAM_RMS = 0.2
+"""Updates are scaled to the size of AdamW's, so that the two share a learning rate."""
+
+
+def orthogonalised(matrices: Sequence[Tensor]) -> list[Tensor]:
+    """Each matrix with its singular values brought near 1. All have the same number of rows.
+
+    Newton and Schulz's X <- (a + b A + c A^2) X, with A = X X^T, runs here on the small square A
+    alone, as one batch. PyTorch's own Muon takes no convolutions, and works in bf16.
+    """
+    gram = torch.stack([matrix @ matrix.T for matrix in matrices])
+    size = gram.diagonal(dim1=1, dim2=2).sum(1)[:, None, None] + 1e-20
+    identity, (a, b, c) = torch.eye(gram.shape[1], device=gram.device), QUINTIC
+    gram, product = gram / size, identity * size.rsqrt()
+    for iteration in range(ITERATIONS):
+        factor = torch.baddbmm(a * identity + b * gram, gram, gram, alpha=c)
+        product = factor @ product
+        if iteration < ITERATIONS - 1:
+            gram = factor @ gram @ factor
+    return [left @ matrix for left, matrix in zip(product, matrices, strict=True)]
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, weights: Iterable[Tensor], learning_rate: float, weight_decay: float) -> None:
+        by_rows = defaultdict(list)
+        for weight in weights:
+            by_rows[len(weight)].append(weight)
+        groups = [{"params": group} for group in by_rows.values()] or [{"params": []}]
+        super().__init__(groups, {"lr": learning_rate, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in (group for group in self.param_groups if group["params"]):
+            directions = []
+            for weight in group["params"]:
+                if not (state := self.state[weight]):
+                    state["momentum"] = torch.zeros_like(weight)
+                momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
+                directions.append(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
+            for weight, update in zip(group["params"], orthogonalised(directions), strict=True):
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(update.view(weight.shape), alpha=group["lr"] * ADAM_RMS * max(update.shape) ** 0.5)
