@@ -23,3 +23,8 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise UserError(f"{error}: this needs emb3dm's `{extra}` extra (pip install '.[{extra}]')") from error
+    except ImportError as error:
+        if error.name != "cv2":
+            raise
+        cure = "pip install --force-reinstall --no-deps opencv-python-headless"
+        raise UserError(f"pyiqa brought an OpenCV that needs display libraries ({error}); run: {cure}") from error

@@ -34,7 +34,7 @@ def inspect(data: Path, paths: Sequence[Path]) -> dict[Path, Facts]:
         return Facts(file_digest(data / path), look(pixels), (pixels.shape[0], pixels.shape[1]))
 
     with ThreadPoolExecutor(READERS) as pool:
-        return dict(zip(paths, track(pool.map(facts, paths), "ingest", len(paths)), strict=True))
+        return dict(zip(paths, track(pool.map(facts, paths), "reading", len(paths)), strict=True))
 
 
 def samples(found: Pairing, facts: dict[Path, Facts]) -> Iterator[Sample]:
