@@ -2,8 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -15,9 +17,15 @@ class Moments(NamedTuple):
     spread: Tensor
 
 
+def pooled(images: Tensor, side: int, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
+    """`reduce` over each square cell. With three channels, whole rows first is far faster than PyTorch's pooling."""
+    rows = reduce(torch.unflatten(images.movedim(1, -1), 1, (-1, side)), 2)
+    return reduce(torch.unflatten(rows, 2, (-1, side)), 3).movedim(-1, 1)
+
+
 def cell_moments(images: Tensor, side: int) -> Moments:
-    mean = F.avg_pool2d(images, side)
-    return Moments(mean, (F.avg_pool2d(images.square(), side) - mean.square() + 1e-6).clamp(min=0).sqrt())
+    mean, square = (pooled(values, side, torch.mean) for values in (images, images.square()))
+    return Moments(mean, (square - mean.square() + 1e-6).clamp(min=0).sqrt())
 
 
 class Codec(nn.Module, ABC):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from emb3dm.codecs.base import Codec, Moments, cell_moments
+from emb3dm.codecs.base import Codec, Moments, cell_moments, pooled
 
 
 class PoolCodec(Codec):
@@ -29,7 +29,7 @@ class PoolCodec(Codec):
         mean, spread = cell_moments(images, self.factor)
         parts = [mean, spread + 0.5]  # so that in the latent, too, no contrast is 0
         if self.extremes:
-            parts += [-F.max_pool2d(-images, self.factor), F.max_pool2d(images, self.factor)]
+            parts += [pooled(images, self.factor, extreme) for extreme in (torch.amin, torch.amax)]
         return torch.cat(parts, 1) * 2 - 1
 
     def moments(self, latents: Tensor) -> Moments:

@@ -27,7 +27,7 @@ def fit_maps(source: Moments, target: Moments, radius: int, epsilon: float) -> t
     def blur(*maps: Tensor) -> tuple[Tensor, ...]:
         if not radius:
             return maps
-        return F.avg_pool2d(torch.cat(maps, 1), 2 * radius + 1, 1, radius, count_include_pad=False).split(3, 1)
+        return F.avg_pool2d(torch.cat(maps, 1), 2 * radius + 1, 1, radius, count_include_pad=False).chunk(len(maps), 1)
 
     source_mean, target_mean, square, product, variance, covariance = blur(
         source.mean,
