@@ -29,9 +29,9 @@ from emb3dm.restore.dehazer import WORKERS
 CLIENTS, ROUNDS, PER_ROUND = 8, 5, 100
 
 
-def seconds(work: Callable[[bytes], object], inputs: list[bytes], threads: ThreadPoolExecutor) -> float:
+def seconds(work: Callable[[bytes], object], inputs: list[bytes], each: Callable[..., Iterator[object]]) -> float:
     start = time.perf_counter()
-    for _ in threads.map(work, inputs):
+    for _ in each(work, inputs):
         pass
     return time.perf_counter() - start
 
@@ -68,19 +68,22 @@ def main(model: str, folder: str) -> None:
             with urlopen(Request(url, body, {"Content-Type": "application/json"})) as reply:  # raises unless 2xx
                 reply.read()
 
-        # The two take turns, so that a noisy machine slows both. The first round warms up.
+        # They take turns, so that a noisy machine slows all alike. The first round warms up.
         rounds = [
             (
-                seconds(in_process, files, own),
-                seconds(request, bodies, clients),
+                seconds(in_process, files, map),
+                seconds(in_process, files, own.map),
+                seconds(request, bodies, clients.map),
                 sum(child.memory_info().rss for child in server.children(recursive=True)) / 1e6,
             )
             for _ in range(ROUNDS + 1)
         ]
-    direct, remote = (ROUNDS * PER_ROUND / sum(row[column] for row in rounds[1:]) for column in (0, 1))
+    loop, threads, remote = (ROUNDS * PER_ROUND / sum(row[column] for row in rounds[1:]) for column in range(3))
     print(f"{ROUNDS * PER_ROUND} requests from {CLIENTS} clients, with no error")
-    print(f"in process {direct:.1f} images/s, served {remote:.1f} images/s: {remote / direct:.0%}")
-    print(f"server's MB after the warm-up and each {PER_ROUND} requests:", *(f"{row[2]:.0f}" for row in rounds))
+    print(f"served: {remote:.1f} images/s")
+    for name, rate in (("a loop", loop), (f"{WORKERS} threads", threads)):
+        print(f"in process, {name}: {rate:.1f} images/s, of which the server reaches {remote / rate:.0%}")
+    print(f"server's MB after the warm-up and each {PER_ROUND} requests:", *(f"{row[3]:.0f}" for row in rounds))
 
 
 if __name__ == "__main__":

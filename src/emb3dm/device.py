@@ -30,3 +30,9 @@ def uses_bf16(device: torch.device, precision: str) -> bool:
 
 def mixed_precision(device: torch.device, precision: str = "auto") -> torch.autocast:
     return torch.autocast(device.type, torch.bfloat16, enabled=uses_bf16(device, precision))
+
+
+def reuse_freed_memory() -> None:
+    """glibc hands a freed block of some megabytes back to the system, so every photo would fault its
+    pages in again. Once it has seen a larger block freed, it keeps those up to that size."""
+    torch.empty(31 << 20, dtype=torch.uint8)

@@ -2,9 +2,10 @@
 
 import io
 import os
+import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -94,21 +95,27 @@ def checked_suffix(extension: str) -> str:
     return suffix
 
 
-def encode_photo(photo: Photo, format_name: str) -> bytes:
+def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
     image = photo.to_pil()
     if image.mode == "I;16" and format_name not in ("PNG", "TIFF"):
         image = Image.fromarray((np.asarray(image) / 257).round().astype(np.uint8))
     if photo.alpha is not None and format_name == "JPEG":
         raise UserError("JPEG cannot hold this image's transparency: choose the format png")
-    buffer = io.BytesIO()
-    image.save(buffer, format_name, **FORMATS[format_name], **photo.metadata)
-    return buffer.getvalue()
+    image.save(file, format_name, **FORMATS[format_name], **photo.metadata)
+
+
+def encode_photo(photo: Photo, format_name: str) -> bytes:
+    # Pillow lets other threads run while it encodes to a file, but not while it encodes to memory.
+    with tempfile.TemporaryFile() as file:
+        _save(photo, file, format_name)
+        file.seek(0)
+        return file.read()
 
 
 def write_photo(path: Path, photo: Photo) -> None:
     """Write in the format that the extension names."""
-    with replacing(path) as scratch:
-        scratch.write_bytes(encode_photo(photo, EXTENSIONS[path.suffix.lower()]))
+    with replacing(path) as scratch, scratch.open("w+b") as file:
+        _save(photo, file, EXTENSIONS[path.suffix.lower()])
 
 
 def find_files(folder: Path) -> tuple[list[Path], list[Path]]:

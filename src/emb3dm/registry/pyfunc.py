@@ -35,7 +35,7 @@ class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
                 raise mlflow.MlflowException.invalid_parameter_value(f"image {number}: {error}") from error
 
         files = list(model_input["image"])
-        return pd.DataFrame({"image": list(self.pool.map(dehaze, range(len(files)), files))})
+        return pd.DataFrame({"image": list(self.pool.map(dehaze, range(len(files)), files))}, dtype=object)
 
 
 mlflow.models.set_model(DehazingModel())

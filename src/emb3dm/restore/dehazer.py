@@ -12,7 +12,7 @@ from emb3dm.bridge.process import BrownianBridge
 from emb3dm.bridge.sampler import Predict, sample
 from emb3dm.bridge.windows import windowed
 from emb3dm.data.pixels import from_batch, to_batch
-from emb3dm.device import best_device, place
+from emb3dm.device import best_device, place, reuse_freed_memory
 from emb3dm.errors import UserError
 from emb3dm.locate import model_folder
 from emb3dm.nn.predictor import Direction
@@ -32,6 +32,7 @@ class Dehazer:
     """
 
     def __init__(self, model: Model, device: str | torch.device | None = None) -> None:
+        reuse_freed_memory()
         self.device = torch.device(device) if device else best_device()
         self.model = place(model, self.device).eval()
         self.bridge = BrownianBridge(model.bridge.timesteps, model.bridge.variance_factor)
