@@ -65,6 +65,9 @@ class Engine:
         """The mean over all processes."""
         return value
 
+    def close(self) -> None:
+        """Training has ended, in every process."""
+
     def optimizer_state(self) -> Tensors:
         return state_of(self.optimizer, self.weights) | state_of(self.muon, self.matrices)
 

@@ -105,5 +105,6 @@ def train(
                 save()
                 raise SystemExit(PREEMPTED)
 
+    engine.close()
     objective.model.load_state_dict(progress.best)
     return progress.history

@@ -64,6 +64,12 @@ class ZeroEngine(Engine):
         distributed.all_reduce(total, group=self.host_group)
         return float(total) / world_size()
 
+    def close(self) -> None:
+        """A gloo thread that still holds a tensor when Python exits aborts the process."""
+        distributed.barrier(self.host_group)
+        distributed.destroy_process_group()
+        del self.host_group  # dropping the last reference joins the group's threads
+
     def optimizer_state(self) -> Tensors:
         """All processes must call this; the leader gets the state."""
         [shard] = self.optimizer.state.values()
