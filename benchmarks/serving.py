@@ -7,7 +7,6 @@ import base64
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -24,6 +23,7 @@ import psutil
 from emb3dm import Dehazer
 from emb3dm.data.images import encode_photo, find_files, read_photo
 from emb3dm.locate import tracking_uri
+from emb3dm.processes import free_port
 from emb3dm.restore.dehazer import WORKERS
 
 CLIENTS, ROUNDS, PER_ROUND = 8, 5, 100
@@ -38,8 +38,7 @@ def seconds(work: Callable[[bytes], object], inputs: list[bytes], each: Callable
 
 @contextmanager
 def served(model: str) -> Iterator[tuple[str, psutil.Process]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = ["mlflow", "models", "serve", "-m", model, "--env-manager=local", "--host=127.0.0.1", f"--port={port}"]
     variables = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
     server = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, start_new_session=True)

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import settings
 
 import emb3dm.cli
+from emb3dm.processes import free_port
 from tests.helpers import ROOT, hazed, run_stages, save, scene, tiny, write_pairs
-from tests.servers import free_port, program, serving
+from tests.servers import program, serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -3,7 +3,6 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import time
 from contextlib import contextmanager, suppress
@@ -22,11 +21,6 @@ def program(name):
     if path := shutil.which(name, path=f"{TOOLS}{os.pathsep}{os.environ['PATH']}"):
         return path
     (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed: see docs/development.md")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextmanager

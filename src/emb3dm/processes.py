@@ -37,11 +37,14 @@ def on_sigterm(action: Callable[[], object]) -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 def launch(processes: int, module: str, *arguments: str) -> None:
     """Run `python -m module` under torchrun, passing SIGTERM on so that training can save."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = [f"--nproc-per-node={processes}", "--master-addr=127.0.0.1", f"--master-port={port}"]
+    options = [f"--nproc-per-node={processes}", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
     command = [sys.executable, "-m", "torch.distributed.run", *options, "--module", module, *arguments]
     with subprocess.Popen(command) as torchrun, on_sigterm(torchrun.terminate):
         if status := torchrun.wait():

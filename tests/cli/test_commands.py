@@ -44,7 +44,7 @@ def test_nothing_is_overwritten_unasked(command, model, tmp_path):
     [
         (["missing.png"], "missing.png does not exist"),
         (["a.png", "--steps", 0], "between 1 and 1000"),
-        (["a.png", "--format", "gif"], "format must be"),
+        (["a.png", "--format", "gif"], "--format must be"),
         (["a.png", "--model", "."], "not a model folder"),
         (["a.png", "--model", "models:/emb3dm@champion"], "MLFLOW_TRACKING_URI"),
     ],

@@ -6,8 +6,9 @@ from importlib.metadata import version
 
 import pytest
 
+from emb3dm.processes import free_port
 from tests.helpers import ROOT, shell
-from tests.servers import free_port, program, serving
+from tests.servers import program, serving
 
 DEPLOY = ROOT / "deploy"
 

@@ -12,8 +12,8 @@ from urllib.parse import parse_qs, urlsplit
 import jsonschema
 import pytest
 
+from emb3dm.processes import free_port
 from pipelines import submit
-from tests.servers import free_port
 
 API = "/pipeline/apis/v2beta1/"
 

@@ -12,9 +12,10 @@ from PIL import Image
 
 from emb3dm.cli.registry import REFUSED
 from emb3dm.cluster import steps
+from emb3dm.processes import free_port
 from emb3dm.registry import promotion
 from tests.helpers import hazed, save, scene, write_pairs
-from tests.servers import free_port, serving
+from tests.servers import serving
 
 
 @pytest.fixture

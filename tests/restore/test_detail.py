@@ -9,6 +9,13 @@ from emb3dm.codecs.pool import PoolCodec
 from emb3dm.restore.detail import apply_maps, fit_maps
 
 
+def test_an_affine_change_is_recovered():
+    mean, spread = torch.rand(2, 1, 3, 9, 11, dtype=torch.float64)
+    gain, offset = fit_maps(Moments(mean, spread), Moments(1.7 * mean - 0.3, 1.7 * spread), 1, 1e-12)
+    torch.testing.assert_close(gain, torch.full_like(gain, 1.7))
+    torch.testing.assert_close(offset, torch.full_like(gain, -0.3))
+
+
 @pytest.mark.parametrize("radius", [0, 2])
 def test_an_affine_change_is_recovered_from_pooled_latents(radius):
     codec, image = PoolCodec(4, extremes=True), torch.rand(1, 3, 36, 44, generator=torch.Generator().manual_seed(0))

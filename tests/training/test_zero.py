@@ -13,10 +13,10 @@ from ruamel.yaml import YAML
 from safetensors.torch import load_file
 
 from emb3dm.config.params import to_yaml
-from emb3dm.processes import PREEMPTED
+from emb3dm.processes import PREEMPTED, free_port
 from emb3dm.training.history import read_history
 from tests.helpers import ROOT, run_stages, shell, tiny
-from tests.servers import free_port, running, wait_until
+from tests.servers import running, wait_until
 
 CPU = {"DS_ACCELERATOR": "cpu", "CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "1"}
 TWO = ("emb3dm", "stage", "--processes", "2")

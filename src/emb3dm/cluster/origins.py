@@ -44,10 +44,10 @@ def _checkout(url: str, revision: str) -> Iterator[Path]:
         yield Path(scratch)
 
 
-def _folder_files(folder: Path) -> dict[Path, str]:
+def _folder_files(folder: Path) -> list[Path]:
     from emb3dm.data.images import find_files
 
-    return {name: file_digest(folder / name) for names in find_files(folder) for name in names}
+    return [name for names in find_files(folder) for name in names]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Origin:
 
 
 def _folder_version(folder: Path) -> str:
-    return digest({name.as_posix(): sha for name, sha in _folder_files(folder).items()})
+    return digest({name.as_posix(): file_digest(folder / name) for name in _folder_files(folder)})
 
 
 def resolve(data: str, revision: str) -> tuple[Origin, str]:

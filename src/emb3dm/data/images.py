@@ -89,9 +89,9 @@ def read_photo(source: Path | bytes) -> Photo:
         raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
 
 
-def checked_suffix(extension: str) -> str:
+def checked_suffix(extension: str, setting: str) -> str:
     if (suffix := "." + extension.lower().lstrip(".")) not in EXTENSIONS:
-        raise UserError(f"format must be one of {', '.join(name[1:] for name in EXTENSIONS)}, not {extension}")
+        raise UserError(f"{setting} must be one of {', '.join(name[1:] for name in EXTENSIONS)}, not {extension}")
     return suffix
 
 

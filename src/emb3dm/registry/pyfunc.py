@@ -28,7 +28,9 @@ class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
             try:
                 photo = read_photo(bytes(file or b""))
                 pixels = self.dehazer.translate(photo.pixels, "dehaze", params.get("steps") or None)
-                written = EXTENSIONS[checked_suffix(params["format"])] if params.get("format") else photo.format
+                written = (
+                    EXTENSIONS[checked_suffix(asked, "format")] if (asked := params.get("format")) else photo.format
+                )
                 return base64.b64encode(encode_photo(replace(photo, pixels=pixels), written)).decode()
             except UserError as error:
                 # MLflow's server answers 400 to this, and hides the message of any other exception.

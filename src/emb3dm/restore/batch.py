@@ -16,7 +16,7 @@ from emb3dm.restore.dehazer import WORKERS
 
 def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
     """Each image's output path, and the other files found beside them."""
-    suffix = extension and checked_suffix(extension)
+    suffix = extension and checked_suffix(extension, "--format")
     names: dict[Path, Path] = {}
     passed_over: list[Path] = []
     for given in inputs:

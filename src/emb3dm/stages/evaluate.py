@@ -62,7 +62,7 @@ def run(
     images = image_scores(dehazers, test, data, scorer)
     columns = {name: [scores[name] for scores in images.values()] for name in ("input", "dcp", *dehazers)}
     means = {name: scorer.mean(column) for name, column in columns.items()}
-    write_json(metrics, {"test": means[selected], **means})
+    write_json(metrics, reported := {"test": means[selected], **means})
     scenes, measured = [pair.scene for pair in test], [name for name in scorer.names if name not in scorer.unavailable]
     summary = {
         "selected": selected,
@@ -84,7 +84,7 @@ def run(
     write_report(
         report,
         **summary,
-        metrics={"test": means[selected], **means},
+        metrics=reported,
         examples=examples.values(),
         curves=curves("Bridge", stages) | curves("Codec", {"codec": codec}),
         pseudo_labels=pictures.pseudo_labels(dehazers["stage1"], pseudo_label, samples, data),
