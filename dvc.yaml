@@ -8,17 +8,23 @@ stages:
     - data
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/catalog.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/expectations.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/names.py
+    - src/emb3dm/data/pair_table.py
     - src/emb3dm/data/pairing.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/walk.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
     - src/emb3dm/processes.py
     - src/emb3dm/progress.py
     - src/emb3dm/stages/ingest.py
+    - src/emb3dm/threads.py
     outs:
     - artifacts/catalog.csv
     - reports/data_docs
@@ -29,9 +35,10 @@ stages:
     deps:
     - artifacts/catalog.csv
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/images.py
-    - src/emb3dm/data/pixels.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/splits.py
     - src/emb3dm/errors.py
@@ -48,13 +55,19 @@ stages:
     - codec
     deps:
     - artifacts/split/training.csv
+    - src/emb3dm/bridge/process.py
+    - src/emb3dm/bridge/sampler.py
+    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
     - src/emb3dm/codecs/pretrained.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
@@ -85,14 +98,20 @@ stages:
     deps:
     - artifacts/split/training.csv
     - artifacts/codec
+    - src/emb3dm/bridge/process.py
+    - src/emb3dm/bridge/sampler.py
+    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
     - src/emb3dm/codecs/pretrained.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/shards.py
@@ -106,6 +125,7 @@ stages:
     - src/emb3dm/progress.py
     - src/emb3dm/stages/cache_latents.py
     - src/emb3dm/storage.py
+    - src/emb3dm/threads.py
     - src/emb3dm/weights.py
     outs:
     - artifacts/latents
@@ -119,10 +139,14 @@ stages:
     - artifacts/latents
     - src/emb3dm/bridge/process.py
     - src/emb3dm/bridge/sampler.py
+    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
@@ -138,6 +162,7 @@ stages:
     - src/emb3dm/progress.py
     - src/emb3dm/stages/train_stage1.py
     - src/emb3dm/storage.py
+    - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/engine.py
@@ -162,6 +187,7 @@ stages:
     - src/emb3dm/bridge/sampler.py
     - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
     - src/emb3dm/data/pixels.py
@@ -194,10 +220,14 @@ stages:
     - artifacts/pseudo
     - src/emb3dm/bridge/process.py
     - src/emb3dm/bridge/sampler.py
+    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
@@ -213,6 +243,7 @@ stages:
     - src/emb3dm/progress.py
     - src/emb3dm/stages/train_stage2.py
     - src/emb3dm/storage.py
+    - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/engine.py
@@ -244,9 +275,12 @@ stages:
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
     - src/emb3dm/codecs/pretrained.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/device.py
@@ -304,15 +338,21 @@ stages:
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
     - src/emb3dm/codecs/pretrained.py
+    - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/catalog.py
+    - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/held_out.py
     - src/emb3dm/data/images.py
+    - src/emb3dm/data/names.py
+    - src/emb3dm/data/pair_table.py
     - src/emb3dm/data/pairing.py
+    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/walk.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/evaluation/scores.py
@@ -334,6 +374,7 @@ stages:
     - src/emb3dm/restore/model.py
     - src/emb3dm/stages/register.py
     - src/emb3dm/storage.py
+    - src/emb3dm/threads.py
     - src/emb3dm/training/history.py
     - src/emb3dm/weights.py
     outs:

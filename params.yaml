@@ -11,15 +11,16 @@ codec:
   kind: "vqgan"               # pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder.
   working_size: 160           # Images are resized to about this many pixels squared for encoding. null: as they are.
   factor: 4                   # pool, vqgan: pixels per latent, along each side.
-  extremes: true              # pool: keep each cell's darkest and brightest values beside its mean and spread.
+  extremes: false             # pool, vqgan: keep each cell's darkest and brightest values beside its mean and spread.
   channels: 4                 # vqgan: latent channels.
   width: 32                   # vqgan: hidden channels.
-  codebook_size: 1024         # vqgan: number of codes.
+  codebook_size: 1024         # vqgan: number of codes in each group.
+  groups: 1                   # vqgan: groups of channels that are quantised apart.
   source: null                # pretrained: hub name or folder of a VQModel or an AutoencoderKL.
   subfolder: null             # pretrained: folder inside the source.
   training:
     steps: 600                # Optimiser steps. 0 leaves a pretrained codec as it is.
-    max_epochs: 400           # Fewer steps on small data: at most this many crops per image. null: no limit.
+    max_epochs: 1000          # Fewer steps on small data: at most this many crops per image. null: no limit.
     batch_size: 8             # Crops per step, over all processes.
     crop: 16                  # Side of a training crop, in latents.
     optimizer: "adamw"        # As in the stages.
@@ -30,7 +31,8 @@ codec:
     ema_decay: 0.99           # Decay of the averaged weights, which are the ones validated and kept.
     validate_every: 100       # Steps between validations. Each also writes a checkpoint.
     seed: 0                   # Seeds the weights and every batch.
-    precision: "auto"         # auto is bf16 on CUDA and fp32 elsewhere.
+    precision: "auto"         # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
+    compile_from: 3000        # A training of this many steps or more is compiled, which takes about a minute. null: never.
     accumulate: 1             # Parts in which each process takes its share of a batch, to save memory.
     zero_stage: 2             # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
     max_images: 2000          # At most this many training images are used.
@@ -59,7 +61,7 @@ network:
 
 train_stage1:
   steps: 800                  # Optimiser steps.
-  max_epochs: 800             # Fewer steps on small data: at most this many crops per image. null: no limit.
+  max_epochs: 1600            # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.
   optimizer: "muon"           # muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW.
@@ -70,13 +72,15 @@ train_stage1:
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
-  precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
+  precision: "auto"           # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
+  compile_from: 3000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
-  transplant_share: 0.7       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
-  clear_share: 0.05           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
+  transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
   dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
   em_rounds: 0                # Explicit EM rounds, which fill the second half of training. 0: real pairs throughout.
@@ -92,7 +96,7 @@ pseudo_label:
 
 train_stage2:
   steps: 800                  # Optimiser steps.
-  max_epochs: 400             # Fewer steps on small data: at most this many crops per image. null: no limit.
+  max_epochs: 1000            # Fewer steps on small data: at most this many crops per image. null: no limit.
   batch_size: 8               # Crops per step, over all processes.
   crop: 32                    # Side of a training crop, in latents.
   optimizer: "muon"           # muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW.
@@ -103,14 +107,16 @@ train_stage2:
   ema_decay: 0.99             # Decay of the averaged weights, which are the ones validated and kept.
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
-  precision: "auto"           # auto is bf16 on CUDA and fp32 elsewhere.
+  precision: "auto"           # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
+  compile_from: 3000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.3         # Each pair's haze is made up to this much thinner or thicker.
-  transplant_share: 0.7       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
-  clear_share: 0.05           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
-  real_share: 0.7             # Share of real pairs mixed in with the pseudo-pairs.
+  density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
+  transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
 
 restore:
   steps: 1                    # Sampling steps.

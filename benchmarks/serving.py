@@ -13,7 +13,6 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from urllib.request import Request, urlopen
@@ -21,10 +20,11 @@ from urllib.request import Request, urlopen
 import psutil
 
 from emb3dm import Dehazer
-from emb3dm.data.images import encode_photo, find_files, read_photo
+from emb3dm.data.images import encode_photo, read_photo
+from emb3dm.data.walk import find_files
 from emb3dm.locate import tracking_uri
 from emb3dm.processes import free_port
-from emb3dm.restore.dehazer import WORKERS
+from emb3dm.threads import WORKERS
 
 CLIENTS, ROUNDS, PER_ROUND = 8, 5, 100
 
@@ -59,7 +59,7 @@ def main(model: str, folder: str) -> None:
 
     def in_process(file: bytes) -> None:
         photo = read_photo(file)
-        encode_photo(replace(photo, pixels=dehazer(photo.pixels)), photo.format)
+        encode_photo(dehazer(photo), photo.format)
 
     with served(model) as (url, server), ThreadPoolExecutor(WORKERS) as own, ThreadPoolExecutor(CLIENTS) as clients:
 

@@ -37,7 +37,8 @@ RUN pip install --constraint constraints.txt ${TORCH_INDEX:+--index-url "$TORCH_
 
 # A registered model brings its own code, so this image holds only that code's requirements.
 FROM torch AS serve
-RUN pip install --constraint constraints.txt boto3 diffusers mlflow-skinny numpy pandas pillow pydantic safetensors
+RUN pip install --constraint constraints.txt \
+    boto3 diffusers imagecodecs mlflow-skinny numpy pandas pillow pillow-heif pydantic safetensors
 USER 1000:1000
 WORKDIR /home/emb3dm
 EXPOSE 8080

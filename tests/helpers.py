@@ -24,7 +24,14 @@ TINY = [
     *(
         f"{stage}.{setting}"
         for stage in ("train_stage1", "train_stage2")
-        for setting in ("steps=60", "crop=8", "batch_size=4", "validate_every=20", "learning_rate=4e-3")
+        for setting in (
+            "steps=60",
+            "crop=8",
+            "batch_size=4",
+            "validate_every=20",
+            "learning_rate=4e-3",
+            "precision=fp32",
+        )
     ),
 ]
 TINY_OPTIONS = [word for setting in TINY for word in ("--set", setting)]

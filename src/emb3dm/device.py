@@ -22,9 +22,11 @@ def place(module: Module, device: torch.device) -> Module:
 
 
 def uses_bf16(device: torch.device, precision: str) -> bool:
-    """`auto` means bf16 on CUDA cards that have it, and fp32 elsewhere."""
+    """`auto` means bf16 on the CUDA cards and CPUs that have instructions for it, and fp32 elsewhere."""
     if precision != "auto":
         return precision == "bf16"
+    if device.type == "cpu":
+        return torch.cpu._is_avx512_bf16_supported()
     return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 

@@ -16,6 +16,22 @@ def listing(items: Sequence[object], most: int = 10) -> str:
     return "\n".join(lines)
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """On the CPU and on MPS, PyTorch raises a plain RuntimeError."""
+    signs = ("can't allocate memory", "out of memory", "bad_alloc")
+    return isinstance(error, MemoryError) or (isinstance(error, RuntimeError) and any(s in str(error) for s in signs))
+
+
+@contextmanager
+def needs_memory(name: str, cure: str) -> Iterator[None]:
+    try:
+        yield
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        raise UserError(f"{name} ran out of memory: {cure}") from error
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Around imports that the base install lacks: name the extra that brings them."""

@@ -3,6 +3,7 @@
 The endpoint and credentials are boto3's own settings: AWS_ENDPOINT_URL, AWS_ACCESS_KEY_ID and so on.
 """
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -24,7 +25,8 @@ def _client() -> Any:
     import boto3
     from botocore.config import Config
 
-    return boto3.client("s3", config=Config(retries={"mode": "standard", "max_attempts": 8}, max_pool_connections=32))
+    retries = {"mode": "standard", "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", "9"))}
+    return boto3.client("s3", config=Config(retries=retries, max_pool_connections=32))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from emb3dm.device import Module
 from emb3dm.errors import UserError
-from emb3dm.files import write_json
+from emb3dm.files import file_digest, write_json
 from emb3dm.storage import writing
 
 FORMAT_VERSION = 1
@@ -19,13 +19,17 @@ FORMAT_VERSION = 1
 
 def save_tensors(location: str, tensors: dict[str, Tensor]) -> None:
     with writing(location) as scratch:
-        save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, scratch)
+        try:
+            save_file({name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}, scratch)
+        except SafetensorError as error:
+            raise OSError(f"cannot write {location}: {error}") from error
         scratch.chmod(0o644)  # safetensors makes files that only their owner can read
 
 
 def save_module(folder: Path, module: nn.Module, config: dict[str, Any]) -> None:
-    save_tensors(str(folder / "weights.safetensors"), module.state_dict())
-    write_json(folder / "config.json", {"format_version": FORMAT_VERSION, **config})
+    save_tensors(str(weights := folder / "weights.safetensors"), module.state_dict())
+    header = {"format_version": FORMAT_VERSION, "weights_sha256": file_digest(weights)}
+    write_json(folder / "config.json", header | config)
 
 
 def load_module(folder: Path, build: Callable[[dict[str, Any]], Module]) -> Module:
@@ -39,6 +43,8 @@ def load_module(folder: Path, build: Callable[[dict[str, Any]], Module]) -> Modu
                 f"{folder} has format version {config['format_version']}, and this emb3dm reads up to "
                 f"{FORMAT_VERSION}: upgrade emb3dm"
             )
+        if file_digest(folder / "weights.safetensors") != config["weights_sha256"]:
+            raise ValueError("weights.safetensors is not the file that config.json was written with")
         module = build(config)
         module.load_state_dict(load_file(folder / "weights.safetensors"))
     except UserError:

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from emb3dm import Dehazer
+from emb3dm import Dehazer, read_photo, write_photo
+from emb3dm.config.schema import Evaluate
+from emb3dm.data.photo import Photo
+from emb3dm.errors import UserError
+from emb3dm.evaluation.folders import score_files
 from tests.helpers import contents, hazed, save, scene, shell, write_pairs
 
 
@@ -67,6 +71,35 @@ def test_score_matches_by_name(command, tmp_path, metric_weights):
     save(tmp_path / "out/3.png", scene(3))
     assert "out/3.png" in command("score", "out", "gt", *weights)[0]
     assert "is 56x48 but" in command("score", "out/3.png", "gt/2.png", *weights)[0]
+
+
+def test_score_finds_the_truth_as_ingest_does(tmp_path):
+    def scored(predicted, clear):
+        return score_files(tmp_path / predicted, tmp_path / clear, Evaluate(no_reference=[]))
+
+    save(tmp_path / "out/01_hazy.png", scene(1))
+    (tmp_path / "out/notes.txt").touch()
+    for name, image in {"01_hazy": hazed(scene(1)), "01_GT": scene(1)}.items():
+        save(tmp_path / f"both/{name}.png", image)
+        save(tmp_path / f"listed/{name.replace('01_GT', 'truth')}.png", image)
+    (tmp_path / "listed/pairs.csv").write_text("hazy,clear\n01_hazy.png,truth.png")
+    assert scored("out", "both")["psnr"] == scored("out", "listed")["psnr"] == pytest.approx(80)
+    assert scored("out", "both")["not_images"] == [str(tmp_path / "out/notes.txt")]
+    write_pairs(tmp_path / "pairs", [1])
+    with pytest.raises(UserError, match="swapped"):
+        scored("pairs/clear", "pairs/hazy")
+    save(tmp_path / "pairs/clear/001.jpg", scene(1))
+    with pytest.raises(UserError, match="more than one"):
+        scored("pairs/hazy", "pairs/clear")
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.tif", "a.png", "n" * 251 + ".png"])
+def test_the_command_line_and_python_write_the_same_deep_file(command, model, tmp_path, name):
+    write_photo(tmp_path / name, Photo.from_array(hazed(scene(1)) * np.uint16(257)))
+    assert command("dehaze", name, "--model", model, "--out", "out")[0] == 0
+    write_photo(tmp_path / "python" / name, Dehazer.load(model)(read_photo(name)))
+    assert contents(tmp_path / "out") == contents(tmp_path / "python")
+    assert read_photo(f"out/{name}").pixels.numpy().dtype == np.uint16
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_every_codec_has_the_same_interface_and_survives_saving(codec, tmp_path)
     loaded = load_codec(tmp_path / "saved")
     torch.testing.assert_close(loaded.decode(loaded.encode(images)), codec.decode(latents))
     assert str(tmp_path) not in (tmp_path / "saved/config.json").read_text()
-    if codec.commutes_with_flips:
+    if codec.statistics:
         torch.testing.assert_close(codec.encode(images.flip(3)), latents.flip(3))
 
 
@@ -52,12 +52,21 @@ def test_training_improves_the_round_trip_and_trains_every_part(codec, tmp_path)
 @torch.no_grad()
 def test_a_vqgan_quantises_to_the_nearest_code_when_it_decodes():
     codec = new_codec(CodecDesign(kind="vqgan", codebook_size=16))
-    latents = torch.randn(1, 4, 5, 5)
-    nearest = torch.cdist(latents[0].flatten(1).T, codec.codebook).argmin(1)
-    assert torch.equal(codec.quantise(latents)[0].flatten(1).T, codec.codebook[nearest])
+    latents = torch.randn(1, 15, 5, 5)
+    groups, quantised = (values.view(5, 3, 25).mT for values in (latents, codec.quantise(latents).contiguous()))
+    for vectors, chosen, codes in zip(groups, quantised, codec.codebook, strict=True):
+        assert torch.equal(chosen, codes[torch.cdist(vectors, codes).argmin(1)])
     torch.testing.assert_close(codec.decode(latents), codec.decode(codec.quantise(latents)))
 
 
 def test_a_source_that_holds_no_autoencoder_names_the_setting(tmp_path):
     with pytest.raises(UserError, match=r"codec\.source"):
+        new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
+
+
+def test_a_folder_with_pickled_weights_is_refused(tmp_path):
+    save_autoencoder(tmp_path, "VQModel")
+    (tmp_path / "diffusion_pytorch_model.safetensors").unlink()
+    torch.save({}, tmp_path / "diffusion_pytorch_model.bin")
+    with pytest.raises(UserError, match="safetensors"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))

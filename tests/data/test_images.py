@@ -1,10 +1,40 @@
-import numpy as np
-import pytest
-from PIL import Image, ImageCms
+import struct
+import zlib
 
-from emb3dm.data.images import EXTENSIONS, find_files, read_photo, write_photo
+import imagecodecs
+import numpy as np
+import pillow_heif
+import pytest
+import tifffile
+from PIL import Image, ImageCms, ImageOps
+from PIL.ExifTags import IFD, Base
+
+from emb3dm import read_photo, write_photo
+from emb3dm.data.images import EXTENSIONS, FORMATS, encode_photo
+from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
 from tests.helpers import save, scene
+
+pillow_heif.register_heif_opener()
+PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+DEEP = np.random.default_rng(0).integers(0, 2**16, (9, 13, 4), np.uint16)
+
+
+def camera_tags(orientation=1):
+    exif = Image.Exif()
+    exif.update({Base.Orientation: orientation, Base.Make: "Maker", IFD.Exif: {Base.LensModel: "Lens"}})
+    return exif.tobytes()
+
+
+def assert_keeps_the_tags(path):
+    with Image.open(path) as image:
+        exif = image.getexif()
+        assert (exif[Base.Make], exif.get_ifd(IFD.Exif)[Base.LensModel]) == ("Maker", "Lens")
+        assert exif.get(Base.Orientation, 1) == 1 and image.info["icc_profile"] == PROFILE
+
+
+def error(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float)).mean()
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
@@ -22,13 +52,105 @@ def test_grey_alpha_and_sixteen_bit_grey_are_kept(tmp_path, pixels):
     assert np.array_equal(np.array(Image.open(tmp_path / "out.png")), pixels)
 
 
-def test_orientation_is_applied_once_and_metadata_is_kept(tmp_path):
-    exif, profile = Image.Exif(), ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    exif[0x0112], exif[0x010F] = 6, "Maker"
-    write_photo(tmp_path / "out.jpg", read_photo(save(tmp_path / "in.jpg", scene(0), exif=exif, icc_profile=profile)))
-    result = Image.open(tmp_path / "out.jpg")
-    assert result.size == (48, 56) and dict(result.getexif()) == {0x010F: "Maker"}
-    assert result.info["icc_profile"] == profile
+@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp", "avif", "heic"])
+def test_orientation_is_applied_once_and_metadata_is_kept(tmp_path, extension):
+    pixels = scene(0, 200, 240)
+    given = save(tmp_path / f"in.{extension}", pixels, exif=camera_tags(6), icc_profile=PROFILE)
+    write_photo(result := tmp_path / f"out.{extension}", read_photo(given))
+    assert error(Image.open(result), np.rot90(pixels, -1)) < 5
+    assert_keeps_the_tags(result)
+
+
+@pytest.mark.parametrize("extension", ["png", "tif", "webp", "avif", "heic"])
+def test_alpha_is_kept(tmp_path, extension):
+    pixels = np.dstack([scene(0), scene(1)[..., 0] + 20])
+    write_photo(tmp_path / f"out.{extension}", read_photo(save(tmp_path / "in.png", pixels)))
+    assert error(read_photo(tmp_path / f"out.{extension}").alpha, pixels[..., 3]) < 2
+
+
+@pytest.mark.parametrize(("mode", "options"), [("RGB", {"progressive": True}), ("CMYK", {}), ("L", {})])
+def test_kinds_of_jpeg(tmp_path, mode, options):
+    image = Image.fromarray(scene(0, 200, 240)).convert(mode)
+    image.save(tmp_path / "in.jpg", quality=95, **options)
+    photo = read_photo(tmp_path / "in.jpg")
+    assert error(photo.pixels, image.convert("RGB")) < 2 and photo.grey == (mode == "L")
+
+
+def test_a_palette_with_a_transparent_entry(tmp_path):
+    image = Image.fromarray(scene(0)).quantize(16)
+    image.save(tmp_path / "in.png", transparency=3)
+    photo = read_photo(tmp_path / "in.png")
+    assert error(photo.pixels, image.convert("RGB")) == 0 and np.array_equal(photo.alpha == 0, np.array(image) == 3)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_sixteen_bit_png_is_exact(channels):
+    values = DEEP[..., :channels].squeeze().copy()
+    result = encode_photo(read_photo(imagecodecs.png_encode(values)), "PNG")
+    assert np.array_equal(imagecodecs.png_decode(result), values)
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("options", [{}, {"compression": "lzw"}, {"byteorder": ">"}, {"planarconfig": "separate"}])
+def test_sixteen_bit_tiff_is_exact(tmp_path, channels, options):
+    values = DEEP[..., :channels].squeeze()
+    if channels == 1:
+        options = {key: value for key, value in options.items() if key != "planarconfig"}
+    stored = np.moveaxis(values, -1, 0) if "planarconfig" in options else values
+    tifffile.imwrite(tmp_path / "in.tif", stored, photometric="rgb" if channels > 1 else None, **options)
+    write_photo(tmp_path / "out.tif", read_photo(tmp_path / "in.tif"))
+    assert np.array_equal(tifffile.imread(tmp_path / "out.tif"), values)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_sixteen_bit_colour_is_turned_as_eight_bit_is(tmp_path, orientation):
+    shallow = Image.open(save(tmp_path / "8.png", scene(0), exif=camera_tags(orientation)))
+    expected, deep = np.array(ImageOps.exif_transpose(shallow)) * np.uint16(257), scene(0) * np.uint16(257)
+    write_photo(tmp_path / "in.png", Photo.from_array(deep, {"exif": camera_tags(orientation)}))
+    tifffile.imwrite(tmp_path / "in.tif", deep, extratags=[(Base.Orientation, "H", 1, orientation)])
+    for name in ("in.png", "in.tif"):
+        assert np.array_equal(read_photo(encode_photo(read_photo(tmp_path / name), "PNG")).pixels, expected)
+
+
+@pytest.mark.parametrize("extension", ["png", "tif", "heic"])
+def test_deep_files_keep_depth_and_metadata_through_two_writes(tmp_path, extension):
+    deep = scene(0, 200, 240) * np.uint16(257)
+    write_photo(tmp_path / f"1.{extension}", Photo.from_array(deep, {"exif": camera_tags(), "icc_profile": PROFILE}))
+    write_photo(result := tmp_path / f"2.{extension}", read_photo(tmp_path / f"1.{extension}"))
+    assert error(read_photo(result).pixels.numpy(), deep) < 2.5 * 257
+    assert_keeps_the_tags(result)
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+@pytest.mark.parametrize("shape", [(1, 1), (3, 7), (33, 5001)])
+def test_any_size_in_any_format(format_name, shape):
+    photo = read_photo(encode_photo(Photo.from_array(np.full((*shape, 3), 255, np.uint8)), format_name))
+    assert photo.pixels.shape == (*shape, 3) and photo.format == format_name and photo.pixels.min() > 250
+
+
+@pytest.mark.parametrize(("format_name", "width"), [("WEBP", 17_000), ("HEIF", 5001)])
+def test_a_size_that_the_format_cannot_hold_is_a_plain_error(format_name, width):
+    with pytest.raises(UserError, match=f"cannot be written as {format_name}"):
+        encode_photo(Photo.from_array(np.zeros((2, width, 3), np.uint8)), format_name)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize("side", [16_000, 100_000])
+def test_a_file_past_the_limit_is_refused_from_its_header(side):
+    content = bytearray(encode_photo(Photo.from_array(scene(0)), "PNG"))
+    content[16:24] = struct.pack(">II", side, side)
+    content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
+    with pytest.raises(UserError, match="more than 250 megapixels"):
+        read_photo(bytes(content))
+
+
+@pytest.mark.parametrize("format_name", FORMATS)
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+def test_a_cut_file_is_never_taken_as_whole(format_name, scale):
+    content = encode_photo(Photo.from_array(scene(0) * scale), format_name)
+    for length in range(0, len(content) * 9 // 10, len(content) // 20):
+        with pytest.raises(UserError):
+            read_photo(content[:length])
 
 
 def test_content_decides_the_format(tmp_path):
@@ -43,12 +165,3 @@ def test_a_cut_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(UserError, match=r"cut\.jpg.*truncated"):
         read_photo(path)
-
-
-def test_finding_skips_litter_and_link_loops(tmp_path):
-    save(tmp_path / "a/1.PNG", scene(0))
-    for name in ("a/._1.png", "Thumbs.db", "notes.txt"):
-        (tmp_path / name).touch()
-    (tmp_path / "a/loop").symlink_to(tmp_path)
-    (tmp_path / "b").symlink_to(tmp_path / "a")
-    assert [[str(path) for path in paths] for paths in find_files(tmp_path)] == [["a/1.PNG", "b/1.PNG"], ["notes.txt"]]

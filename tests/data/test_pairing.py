@@ -12,6 +12,10 @@ LAYOUTS = {
     "O-HAZE": {"# O-HAZY NTIRE 2018/hazy/01_outdoor_hazy.JPG": "# O-HAZY NTIRE 2018/GT/01_outdoor_GT.jpg"},
     "one folder": {"NH-HAZE/01_hazy.png": "NH-HAZE/01_GT.png", "Dense_Haze/01_hazy.png": "Dense_Haze/01_GT.png"},
     "numbered": {"hazy/IMG_1.jpg": "clear/IMG_1.jpg", "hazy/IMG_1_2.jpg": "clear/IMG_1_2.jpg"},
+    "one folder called haze": {"haze/01_hazy.png": "haze/01_GT.png", "haze/02-Input.png": "haze/02-Target.png"},
+    "renamed truth": {"hazy/01_hazy.png": "GT/01_hazy.png"},
+    "parts": {"train/INPUT/1.png": "train/Target/1.png", "test_hazy/1.png": "test_gt/1.png"},
+    "nested": {"hazy/day 1/val/a.png": "clean/day 1/val/a.png", "hazy/day 2/val/a.png": "clean/day 2/val/a.png"},
     "accents": {"Foggy/e\u0301te\u0301 1.jpg": "Ground Truth/Été 1.png"},
 }
 

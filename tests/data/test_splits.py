@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from emb3dm.config.schema import Split
-from emb3dm.data.duplicates import look, neighbours
+from emb3dm.data.duplicates import SIDE, look, neighbours
+from emb3dm.data.pixels import to_batch
 from emb3dm.data.samples import Sample
 from emb3dm.data.splits import split
 from emb3dm.errors import UserError
@@ -119,5 +120,8 @@ def test_too_few_scenes():
 
 def test_looks_survive_resizing_and_haze():
     images = [scene(1), np.array(Image.fromarray(scene(1)).resize((200, 150))), hazed(scene(1), 1.5), scene(2)]
-    samples = [Sample(scene=str(i), hazy_look=look(torch.from_numpy(image))) for i, image in enumerate(images)]
+    samples = [
+        Sample(scene=str(i), hazy_look=look(to_batch(torch.from_numpy(image), (SIDE, SIDE))[0]))
+        for i, image in enumerate(images)
+    ]
     assert neighbours(samples) == [{0, 1, 2}] * 3 + [{3}]

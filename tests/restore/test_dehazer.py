@@ -1,4 +1,5 @@
 import json
+import pickle
 import shutil
 import sys
 
@@ -57,6 +58,30 @@ def test_the_same_kind_comes_back(dehazer):
         assert result.dtype == other.dtype and distance(result / white * 255, expected) < 1
 
 
+@pytest.mark.parametrize("channels", [(), (1,), (2,), (4,)])
+def test_grey_and_alpha_arrays_keep_their_shape(dehazer, channels):
+    given = np.dstack([HAZY, CLEAR[..., 0]])[..., -channels[0] :] if channels else HAZY[..., 0]
+    result = dehazer(given)
+    assert result.shape == given.shape and not np.array_equal(result, given)
+    assert channels not in ((2,), (4,)) or np.array_equal(result[..., -1], CLEAR[..., 0])
+
+
+def test_a_picture_comes_out_the_same_in_any_batch(model):
+    dehazer, batch = Dehazer.load(model, "cpu"), torch.from_numpy(np.stack([hazed(scene(seed)) for seed in range(5)]))
+    alone = torch.stack([dehazer(image) for image in batch])
+    assert torch.equal(dehazer(batch), alone) and torch.equal(dehazer(batch.flip(0)).flip(0), alone)
+    assert torch.equal(dehazer.haze(batch, 3)[4], dehazer.haze(batch[4], 3))
+    dehazer.batch_size = 3  # as on a GPU
+    assert (dehazer(batch).int() - alone).abs().max() <= 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3001), (3001, 2), (301, 20001)])
+@pytest.mark.parametrize("level", [0, 255])
+def test_extreme_shapes_in_black_and_white(dehazer, shape, level):
+    result = dehazer(np.full((*shape, 3), level / 255, np.float32))
+    assert result.shape == (*shape, 3) and np.isfinite(result).all()
+
+
 @given(st.integers(1, 150), st.integers(1, 150), st.sampled_from([0, 128, 255]))
 def test_any_size(dehazer, height, width, level):
     result = dehazer(np.full((height, width, 3), level / 255, np.float32))
@@ -64,7 +89,7 @@ def test_any_size(dehazer, height, width, level):
 
 
 @pytest.mark.parametrize(
-    ("pixels", "cause"), [(HAZY[..., 0], "HxWx3"), (HAZY.astype(float), r"\[0, 1\]"), (HAZY.astype(int), "int64")]
+    ("pixels", "cause"), [(HAZY[0, :, 0], "HxWx3"), (HAZY.astype(float), r"\[0, 1\]"), (HAZY.astype(int), "int64")]
 )
 def test_bad_pixels_name_the_cause(dehazer, pixels, cause):
     with pytest.raises(UserError, match=cause):
@@ -74,9 +99,11 @@ def test_bad_pixels_name_the_cause(dehazer, pixels, cause):
 def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "model")
     assert sorted(path.name for path in copy.iterdir()) == ["config.json", "weights.safetensors"]
-    (copy / "weights.safetensors").write_bytes(b"cut")
-    with pytest.raises(UserError, match="damaged"):
-        Dehazer.load(copy)
+    weights = (copy / "weights.safetensors").read_bytes()
+    for damaged in (b"cut", weights[:-1] + bytes([weights[-1] ^ 1]), pickle.dumps({})):
+        (copy / "weights.safetensors").write_bytes(damaged)
+        with pytest.raises(UserError, match="model is damaged"):
+            Dehazer.load(copy)
     (copy / "config.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(UserError, match="format version 99"):
         Dehazer.load(copy)

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from emb3dm.data.store import Store, write_store
-from emb3dm.training.bridging import BridgeObjective, transplanted
+from emb3dm.training.bridging import BridgeObjective
 from emb3dm.training.stage1 import Stage1Objective
 from emb3dm.training.stage2 import Stage2Objective
 from tests.helpers import randomised, tiny
@@ -28,16 +28,25 @@ def test_timesteps_lie_on_the_edges_with_weight_on_the_corners(cache):
     torch.testing.assert_close(batch["noise"].square().mean((2, 3, 4)), variance, rtol=0.3, atol=0)
 
 
-def test_a_transplant_puts_another_scene_in_the_same_air():
-    clear, scene = torch.rand(2, 12, 8, 8, generator=torch.Generator().manual_seed(0)) * 2 - 1
-    moved = transplanted(torch.stack([clear, 0.4 * clear + 0.5]), scene)
-    torch.testing.assert_close(moved, torch.stack([scene, 0.4 * scene + 0.5]), atol=1e-3, rtol=0)
-
-
 def test_the_set_share_of_dehazing_crops_has_no_haze(cache):
-    batch = stage1(cache, "train_stage1.clear_share=0.5").batch(0, 0, range(400), CPU)
-    hazeless, dehazing = (batch["pair"][:, 0] == batch["pair"][:, 1]).flatten(1).all(1), batch["steps"][:, 0] > 0
+    objective = stage1(cache, "train_stage1.clear_share=0.5")
+    batch = objective.batch(0, 0, range(400), CPU)
+    hazeless, dehazing = objective.augmented(batch).diff(dim=1).flatten(1).eq(0).all(1), batch["steps"][:, 0] > 0
     assert float(hazeless[dehazing].float().mean()) == pytest.approx(0.5, abs=0.1) and not hazeless[~dehazing].any()
+
+
+def test_with_every_share_at_zero_the_pairs_are_as_cached(cache):
+    off = (f"train_stage1.{key}=0" for key in ("transplant_share", "density_jitter", "clear_share", "few_scenes"))
+    objective = stage1(cache, *off)
+    batch = objective.batch(0, 0, range(50), CPU)
+    assert torch.equal(objective.augmented(batch), batch["pair"])
+
+
+def test_only_the_crops_that_drew_another_scene_get_one(cache):
+    objective = stage1(cache)
+    batch = objective.batch(0, 0, range(200), CPU)
+    changed = (objective.augmented(batch)[:, 0] != batch["pair"][:, 0]).flatten(1).any(1)
+    assert torch.equal(changed, batch["draws"][:, 0] > 0) and 60 < changed.sum() < 140
 
 
 def test_the_printed_rule_never_draws_a_known_image(cache):

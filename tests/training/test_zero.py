@@ -88,6 +88,7 @@ def test_killed_then_preempted_a_run_ends_as_one_left_alone(trained, s3, bucket,
     assert "resuming at step" in preempted.log.read_text()
     assert "resuming at step" in shell(*command, cwd=folder, **CPU)
     torch.testing.assert_close(weights(folder, "stage1"), weights(alone, "stage1"), rtol=0, atol=0)
+    shell("emb3dm", "stage", "pseudo_label", *command[-2:], cwd=folder, **CPU)
     assert not checkpoint()
 
 

@@ -14,7 +14,7 @@ Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Image files or
 Model = Annotated[str, Option(help="A model folder, or an MLflow URI such as models:/emb3dm@champion.")]
 Out = Annotated[Path, Option(help="Folder for the results, which keep their relative paths and names.")]
 Steps = Annotated[int | None, Option(help="Sampling steps. Default: the model's own.")]
-Format = Annotated[str | None, Option("--format", help="png, jpg, tif, webp, avif or bmp. Default: each input's.")]
+Format = Annotated[str | None, Option("--format", help="png, jpg, tif, webp, avif, heic or bmp. Default: as given.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
 
 
@@ -26,7 +26,7 @@ def _translate(
     steps: int | None,
     extension: str | None,
     overwrite: bool,
-    seed: int | None = None,
+    seed: int = 0,
 ) -> None:
     from emb3dm.restore.batch import convert, plan
     from emb3dm.restore.dehazer import Dehazer
@@ -39,7 +39,8 @@ def _translate(
     work = {source: target for source, target in targets.items() if overwrite or not target.exists()}
     if kept := len(targets) - len(work):
         print(f"{kept} results already exist and are kept; --overwrite replaces them", file=sys.stderr)
-    problems = convert(work, partial(dehazer.translate, direction=direction, steps=steps, seed=seed), direction)
+    function = partial(dehazer, steps=steps) if direction == "dehaze" else partial(dehazer.haze, steps=steps, seed=seed)
+    problems = convert(work, function, direction)
     print(f"wrote {len(work) - len(problems)} images to {out}")
     if problems:
         raise UserError(f"{len(problems)} files failed:\n{listing(problems, len(problems))}")
@@ -100,5 +101,7 @@ def score(
         print(f"{name} is unavailable: {reason}", file=sys.stderr)
     if unmatched := result["unmatched_clear"]:
         print(f"{len(unmatched)} clear images have no prediction:\n{listing(unmatched)}", file=sys.stderr)
+    if others := result["not_images"]:
+        print(f"{len(others)} files are not of a known image type:\n{listing(others)}", file=sys.stderr)
     if not measured:
         raise UserError("no metric could be computed: give CLEAR for PSNR and SSIM")

@@ -14,7 +14,7 @@ def init(
     data: Annotated[Path | None, Option(help="Folder of hazy/clear pairs. Default: the demo's data.")] = None,
     unpaired_hazy: Annotated[list[Path] | None, Option(help="Folder of hazy photos. May be repeated.")] = None,
     unpaired_clear: Annotated[list[Path] | None, Option(help="Folder of clear photos. May be repeated.")] = None,
-    preset: Annotated[str | None, Option(help="demo, fast or paper. Default: fast with --data, else demo.")] = None,
+    preset: Annotated[str | None, Option(help="fast (default with --data), demo, vqgan or paper.")] = None,
     settings: Annotated[
         list[str] | None, Option("--set", metavar="SECTION.KEY=VALUE", help="Change a parameter. May be repeated.")
     ] = None,

@@ -45,7 +45,7 @@ def _checkout(url: str, revision: str) -> Iterator[Path]:
 
 
 def _folder_files(folder: Path) -> list[Path]:
-    from emb3dm.data.images import find_files
+    from emb3dm.data.walk import find_files
 
     return [name for names in find_files(folder) for name in names]
 

@@ -9,6 +9,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from emb3dm.codecs.tiles import tiled
+
+TILE_PIXELS, LEAST_TILE = 512, 32
+
 
 class Moments(NamedTuple):
     """The mean and the standard deviation of each colour in square cells of pixels, each (B, 3, h, w)."""
@@ -34,7 +38,8 @@ class Codec(nn.Module, ABC):
     factor: int
     channels: int
     working_size: int | None = None
-    commutes_with_flips = False
+    statistics = False
+    """Latents are plain statistics of their cells, and so can be flipped, turned and recoloured."""
 
     @abstractmethod
     def encode(self, images: Tensor) -> Tensor:
@@ -48,9 +53,32 @@ class Codec(nn.Module, ABC):
     def design(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON."""
 
+    def tile_side(self) -> int:
+        return max(TILE_PIXELS // self.factor, LEAST_TILE)
+
+    def needs_tiles(self, rows: int, columns: int) -> bool:
+        """For an image of this many latents. A small working size bounds the memory by itself."""
+        if self.statistics or (self.working_size is not None and self.working_size <= TILE_PIXELS):
+            return False
+        return rows * columns > 2 * self.tile_side() ** 2
+
+    def in_tiles(self, function: Callable[[Tensor], Tensor], values: Tensor, unit_in: int, unit_out: int) -> Tensor:
+        if not self.needs_tiles(values.shape[2] // unit_in, values.shape[3] // unit_in):
+            return function(values)
+        return tiled(function, values, self.tile_side(), unit_in, unit_out)
+
+    def latents(self, images: Tensor) -> Tensor:
+        """`encode`, for images of any size."""
+        return self.in_tiles(self.encode, self.pad(images), self.factor, 1)
+
+    def images(self, latents: Tensor) -> Tensor:
+        """`decode`, for images of any size."""
+        return self.in_tiles(self.decode, latents, 1, self.factor)
+
     def moments(self, latents: Tensor) -> Moments:
         """Those of the decoded image, in each latent's cell."""
-        return cell_moments(self.decode(latents), self.factor)
+        both = self.in_tiles(lambda part: torch.cat(cell_moments(self.decode(part), self.factor), 1), latents, 1, 1)
+        return Moments(*both.chunk(2, 1))
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """A differentiable round trip and the codebook loss, for training."""

@@ -19,7 +19,9 @@ def new_codec(config: CodecDesign) -> Codec:
     if config.kind == "pool":
         codec = PoolCodec(config.factor, config.extremes)
     elif config.kind == "vqgan":
-        codec = VQGAN(config.factor, config.channels, config.width, config.codebook_size)
+        codec = VQGAN(
+            config.factor, config.channels, config.width, config.codebook_size, config.groups, config.extremes
+        )
     else:
         codec = PretrainedCodec.fetch(str(config.source), config.subfolder)
     codec.working_size = config.working_size

@@ -15,7 +15,7 @@ class PoolCodec(Codec):
     These keep what averaging hides and haze changes most: the local contrast and the dark channel.
     """
 
-    commutes_with_flips = True
+    statistics = True
 
     def __init__(self, factor: int, extremes: bool) -> None:
         super().__init__()

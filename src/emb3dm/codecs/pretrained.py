@@ -1,5 +1,6 @@
 """A diffusers autoencoder, VQ or KL, as a codec."""
 
+from pathlib import Path
 from typing import Any, Self
 
 from torch import Tensor
@@ -33,14 +34,15 @@ class PretrainedCodec(Codec):
 
     @classmethod
     def fetch(cls, source: str, subfolder: str | None) -> Self:
-        """Load by hub name or from a folder."""
+        """Load by hub name, or from a folder that holds safetensors."""
         from diffusers import VQModel
 
         try:
             config = VQModel.load_config(source, subfolder=subfolder)
-            return cls(config, _architecture(config).from_pretrained(source, subfolder=subfolder))
+            options = {"subfolder": subfolder, "use_safetensors": Path(source).exists() or None}
+            return cls(config, _architecture(config).from_pretrained(source, **options))
         except OSError as error:
-            raise UserError(f"codec.source: cannot load {source!r}; it may also be a local folder. {error}") from error
+            raise UserError(f"codec.source: {source!r} is no hub model or safetensors folder. {error}") from error
 
     def design(self) -> dict[str, Any]:
         return {"config": self.config}

@@ -15,6 +15,7 @@ from ruamel.yaml.error import YAMLError
 from emb3dm.config.presets import PRESETS
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError, listing
+from emb3dm.files import read_text
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -71,7 +72,7 @@ def parse_params(text: str | bytes, origin: str, overrides: Iterable[str] = ()) 
 
 
 def read_params(path: Path, overrides: Iterable[str] = ()) -> Params:
-    return parse_params(path.read_bytes(), str(path), overrides)
+    return parse_params(read_text(path), str(path), overrides)
 
 
 def _lines(section: BaseModel, indent: str) -> Iterator[str]:

@@ -16,6 +16,7 @@ _PUBLISHED_TRAINING = {
     "corner_share": 0.25,
     "density_jitter": 0.0,
     "transplant_share": 0.0,
+    "few_scenes": 0,
     "clear_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
@@ -23,11 +24,18 @@ _DEMO_TRAINING = {"steps": 800, "crop": 32, "validate_every": 100}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
+    "vqgan": {
+        "codec": {"kind": "vqgan", "training": {"steps": 2000, "crop": 10, "learning_rate": 2e-3, "max_images": 500}},
+        "restore": {"radius": 1},
+    },
     "demo": {
         "codec": {
             "kind": "vqgan",
             "working_size": 160,
             "factor": 4,
+            "extremes": False,
+            "channels": 4,
+            "groups": 1,
             "training": {"steps": 600, "crop": 16, "learning_rate": 2e-3, "validate_every": 100},
         },
         "network": {"width": 16, "multipliers": [1, 2, 3, 4]},

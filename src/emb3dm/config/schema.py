@@ -36,9 +36,9 @@ class Split(Section):
 
 
 class Training(Section):
-    steps: Count = 7000
+    steps: Count = 10000
     """Optimiser steps."""
-    max_epochs: Count | None = 400
+    max_epochs: Count | None = 1000
     """Fewer steps on small data: at most this many crops per image. null: no limit."""
     batch_size: Count = 8
     """Crops per step, over all processes."""
@@ -61,7 +61,9 @@ class Training(Section):
     seed: Whole = 0
     """Seeds the weights and every batch."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """auto is bf16 on CUDA and fp32 elsewhere."""
+    """auto is bf16 where the GPU or CPU has it, and fp32 elsewhere."""
+    compile_from: Count | None = 3000
+    """A training of this many steps or more is compiled, which takes about a minute. null: never."""
     accumulate: Count = 1
     """Parts in which each process takes its share of a batch, to save memory."""
     zero_stage: Literal[1, 2] = 2
@@ -98,13 +100,15 @@ class CodecDesign(Section):
     factor: Count = 12
     """pool, vqgan: pixels per latent, along each side."""
     extremes: bool = True
-    """pool: keep each cell's darkest and brightest values beside its mean and spread."""
-    channels: Annotated[int, Field(ge=3)] = 4
+    """pool, vqgan: keep each cell's darkest and brightest values beside its mean and spread."""
+    channels: Annotated[int, Field(ge=3)] = 15
     """vqgan: latent channels."""
     width: Count = 32
     """vqgan: hidden channels."""
     codebook_size: Count = 1024
-    """vqgan: number of codes."""
+    """vqgan: number of codes in each group."""
+    groups: Count = 5
+    """vqgan: groups of channels that are quantised apart."""
     source: str | None = None
     """pretrained: hub name or folder of a VQModel or an AutoencoderKL."""
     subfolder: str | None = None
@@ -120,6 +124,8 @@ class Codec(CodecDesign):
             raise ValueError("codec.source is needed when codec.kind is pretrained")
         if self.kind == "vqgan" and not self.training.steps:
             raise ValueError("codec.training.steps must be above 0 when codec.kind is vqgan")
+        if self.kind == "vqgan" and (self.channels % self.groups or self.channels < 12 * self.extremes):
+            raise ValueError("codec.channels must be a multiple of codec.groups, and at least 12 with codec.extremes")
         if self.kind == "pool" and self.training.steps:
             raise ValueError("codec.training.steps must be 0: codec.kind pool has no weights")
         return self
@@ -171,18 +177,20 @@ class Network(Section):
 class BridgeTraining(Training):
     corner_share: Share = 0.9
     """Share of crops at the bridge's end, where sampling starts."""
-    density_jitter: Share = 0.3
+    density_jitter: Share = 0.15
     """Each pair's haze is made up to this much thinner or thicker."""
-    transplant_share: Share = 0.7
+    transplant_share: Share = 0.9
     """Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all."""
-    clear_share: Share = 0.05
+    few_scenes: Whole = 20
+    """Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so."""
+    clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
 
 
 class Stage1(BridgeTraining):
     steps: Count = 3000
     """Optimiser steps."""
-    max_epochs: Count | None = 800
+    max_epochs: Count | None = 1600
     """Fewer steps on small data: at most this many crops per image. null: no limit."""
     timesteps: Literal["edges", "independent"] = "edges"
     """edges keeps one image known, as in use; independent is Algorithm 1 as printed."""
@@ -213,7 +221,7 @@ class PseudoLabel(Sampling):
 
 
 class Stage2(BridgeTraining):
-    real_share: Share = 0.7
+    real_share: Share = 0.85
     """Share of real pairs mixed in with the pseudo-pairs."""
 
 

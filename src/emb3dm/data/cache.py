@@ -1,7 +1,8 @@
 """The latent cache: augmented variants of each image, encoded once."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from emb3dm.config.schema import CacheLatents
 from emb3dm.data.pixels import to_batch
 from emb3dm.data.store import Store
 from emb3dm.files import write_json
+
+PIXELS_PER_BATCH = 2**22
 
 
 def variants(sides: list[Tensor], codec: Codec, config: CacheLatents, key: int) -> Iterator[Tensor]:
@@ -32,8 +35,30 @@ def variants(sides: list[Tensor], codec: Codec, config: CacheLatents, key: int) 
         yield codec.pad(batch.flip(-1) if number % 2 else batch)
 
 
+def encode_in_batches(codec: Codec, records: Iterable[Tensor], device: torch.device) -> Iterator[Tensor]:
+    """The latents of each (sides, 3, H, W) record, in order. Records of one size go through the codec together."""
+    waiting: list[Tensor] = []
+
+    def flush() -> Iterator[Tensor]:
+        by_shape = defaultdict(list)
+        latents: dict[int, Tensor] = {}
+        for index, record in enumerate(waiting):
+            by_shape[record.shape].append(index)
+        for shape, members in by_shape.items():
+            batch = torch.cat([waiting[index] for index in members]) if len(members) > 1 else waiting[members[0]]
+            latents.update(zip(members, codec.latents(batch.to(device)).split(shape[0]), strict=True))
+        waiting.clear()
+        yield from (latents[index] for index in sorted(latents))
+
+    for record in records:
+        waiting.append(record)
+        if sum(each.numel() for each in waiting) >= 3 * PIXELS_PER_BATCH:
+            yield from flush()
+    yield from flush()
+
+
 def write_description(folder: Path, codec: Codec, config: CacheLatents) -> None:
-    write_json(folder / "cache.json", {"variants": config.variants, "flips": codec.commutes_with_flips})
+    write_json(folder / "cache.json", {"variants": config.variants, "statistics": codec.statistics})
 
 
 class LatentCache:
@@ -42,7 +67,7 @@ class LatentCache:
     def __init__(self, folder: Path) -> None:
         description = json.loads((folder / "cache.json").read_bytes())
         self.variants: int = description["variants"]
-        self.flips: bool = description["flips"]
+        self.statistics: bool = description["statistics"]
         self.paired, self.val, self.clear, self.hazy = (
             Store(folder / name) for name in ("paired", "val", "clear", "hazy")
         )

@@ -7,7 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from emb3dm.data.pixels import to_batch
 from emb3dm.data.samples import Sample
 
 SIDE, FREQUENCIES = 64, 16
@@ -19,12 +18,12 @@ ROWS_PER_CALL = 512
 COSINES = torch.cos(torch.pi / SIDE * torch.arange(1, FREQUENCIES + 1)[:, None] * (torch.arange(SIDE) + 0.5))
 
 
-def look(image: Tensor) -> str:
-    """A perceptual hash, in hex: the signs of the image's low spatial frequencies.
+def look(thumbnail: Tensor) -> str:
+    """A perceptual hash, in hex, of a (3, SIDE, SIDE) image: the signs of its low spatial frequencies.
 
     Resizing, recompression and haze, which changes contrast but not its sign, alter few bits.
     """
-    grey = to_batch(image, (SIDE, SIDE))[0].mean(0)
+    grey = thumbnail.mean(0)
     return np.packbits((COSINES @ grey @ COSINES.T > 1e-3).numpy()).tobytes().hex()
 
 

@@ -9,7 +9,7 @@ import great_expectations.expectations as gxe
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from emb3dm.data.catalog import Facts
+from emb3dm.data.catalog import Facts, swapped
 from emb3dm.data.samples import BORDERED, BORDERLESS, SMALLEST_SIDE
 from emb3dm.errors import UserError, listing
 
@@ -20,14 +20,16 @@ def _images(facts: dict[Path, Facts]) -> pd.DataFrame:
 
 
 def _pairs(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts]) -> pd.DataFrame:
-    rows = []
+    rows, wrong_way = [], swapped(pairs, facts)
     for hazy, clear in pairs:
         hazy_size, clear_size = facts[hazy].size, facts[clear].size
         if hazy_size and clear_size:
             texts = [f"{width}x{height}" for height, width in (hazy_size, clear_size)]
             cropped = texts[0] if (clear_size, hazy_size) == (BORDERED, BORDERLESS) else texts[1]
-            rows.append((f"{hazy} ({texts[0]}) and {clear} ({texts[1]})", texts[0], cropped, min(hazy_size)))
-    return pd.DataFrame(rows, columns=["files", "hazy_size", "clear_size", "shortest_side"])
+            files = f"{hazy} ({texts[0]}) and {clear} ({texts[1]})"
+            suspect = facts[clear].hazier_than(facts[hazy]) and (hazy, clear) not in wrong_way
+            rows.append((files, texts[0], cropped, min(hazy_size), (hazy, clear) in wrong_way, suspect))
+    return pd.DataFrame(rows, columns=["files", "hazy_size", "clear_size", "shortest_side", "swapped", "suspect"])
 
 
 def validate(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts], min_pairs: int, docs: Path) -> list[str]:
@@ -52,6 +54,12 @@ def validate(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts], min_pairs
                 ),
                 f"pairs with a side under {SMALLEST_SIDE} pixels": gxe.ExpectColumnValuesToBeBetween(
                     column="shortest_side", min_value=SMALLEST_SIDE
+                ),
+                "hazy and clear are swapped: in these pairs, the image called clear is the hazier one": (
+                    gxe.ExpectColumnValuesToBeInSet(column="swapped", value_set=[False])
+                ),
+                "pairs whose clear image looks hazier than the hazy one": gxe.ExpectColumnValuesToBeInSet(
+                    column="suspect", value_set=[False], severity="warning"
                 ),
             },
         ),

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from emb3dm.data.catalog import inspect, samples
+from emb3dm.data.catalog import inspect, samples, swapped
 from emb3dm.data.duplicates import neighbours
-from emb3dm.data.images import find_files
-from emb3dm.data.pairing import Pairing, pair_up
+from emb3dm.data.pairing import Pairing, discover
 from emb3dm.data.samples import DATA, Sample, read_samples, write_samples
 from emb3dm.errors import UserError, listing
 
@@ -21,11 +20,13 @@ def _hashed(data: Path, pairs: list[tuple[Path, Path]]) -> list[Sample]:
     facts = inspect(data, sorted({path for pair in pairs for path in pair}))
     if problems := [fact.problem for fact in facts.values() if fact.problem]:
         raise UserError(f"images that cannot be read:\n{listing(problems)}")
+    if wrong_way := [f"{hazy} and {clear}" for hazy, clear in sorted(swapped(pairs, facts))]:
+        raise UserError(f"hazy and clear are swapped in {data}:\n{listing(wrong_way)}")
     return list(samples(Pairing(pairs), facts))
 
 
 def folder_pairs(folder: Path) -> list[Sample]:
-    found = pair_up(find_files(folder)[0])
+    found = discover(folder)
     if not found.pairs:
         raise UserError(f"{folder} holds no hazy/clear pairs, such as hazy/01.jpg and clear/01.jpg")
     if alone := found.hazy + found.clear + found.unknown:

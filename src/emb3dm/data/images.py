@@ -1,92 +1,106 @@
 """The one reader and the one writer of image files."""
 
 import io
-import os
 import tempfile
-from dataclasses import dataclass, field, replace
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import torch
-from PIL import Image, ImageOps, UnidentifiedImageError
-from torch import Tensor
+import pillow_heif
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.ExifTags import Base
 
+from emb3dm.data import deep
+from emb3dm.data.photo import Photo, metadata_of
 from emb3dm.errors import UserError
 from emb3dm.files import replacing
 
 FORMATS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "PNG": {"compress_level": 3},
+    "BMP": {},
     "TIFF": {},
     "WEBP": {"quality": 95},
     "AVIF": {"quality": 90},
-    "BMP": {},
+    "HEIF": {"quality": 90, "enc_params": {"preset": "fast"}},
 }
 """The formats that are read, and how each is written."""
 
 EXTENSIONS = {
-    ".jpg": "JPEG",
-    ".jpeg": "JPEG",
+    **dict.fromkeys((".jpg", ".jpeg", ".jfif", ".mpo"), "JPEG"),
     ".png": "PNG",
-    ".tif": "TIFF",
-    ".tiff": "TIFF",
+    **dict.fromkeys((".tif", ".tiff"), "TIFF"),
     ".webp": "WEBP",
     ".avif": "AVIF",
+    **dict.fromkeys((".heic", ".heif"), "HEIF"),
     ".bmp": "BMP",
 }
 
-
-@dataclass(frozen=True)
-class Photo:
-    """Upright (H, W, 3) `pixels`, and what else must go back into the output."""
-
-    pixels: Tensor
-    grey: bool = False
-    alpha: Image.Image | None = None
-    metadata: dict[str, bytes] = field(default_factory=dict)
-    format: str = "PNG"
-    """That of the file it was read from."""
-
-    @classmethod
-    def from_pil(cls, image: Image.Image) -> "Photo":
-        if image.mode in ("I", "F"):
-            raise UserError("32-bit images have no known white level: save it with 8 or 16 bits")
-        if image.getexif().get(0x0112, 1) != 1:
-            image = ImageOps.exif_transpose(image)
-        # A CMYK profile does not describe the RGB pixels that are made here.
-        kept = ("exif",) if image.mode == "CMYK" else ("exif", "icc_profile")
-        metadata = {key: image.info[key] for key in kept if image.info.get(key)}
-        if image.mode.startswith("I;16"):
-            pixels = np.asarray(image).astype(np.uint16)[..., None].repeat(3, 2)
-            return cls(torch.from_numpy(pixels), True, None, metadata)
-        grey, alpha = image.mode in ("1", "L", "LA"), None
-        if image.has_transparency_data:
-            image = image.convert("RGBA")
-            alpha = image.getchannel("A")
-        pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
-        return cls(torch.from_numpy(pixels), grey, alpha, metadata)
-
-    def to_pil(self) -> Image.Image:
-        pixels = self.pixels.numpy()
-        image = Image.fromarray(pixels.mean(2).round().astype(pixels.dtype) if self.grey else pixels)
-        if self.alpha is not None:
-            image.putalpha(self.alpha)
-        for key, value in self.metadata.items():
-            image.info[key] = value
-        return image
+MOST_PIXELS = 250_000_000
+LARGE_PIXELS = 16_000_000
+_LARGE = threading.RLock()
 
 
-def read_photo(source: Path | bytes) -> Photo:
-    """Decode by content, whatever the extension says."""
-    try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=[*FORMATS]) as image:
-            image.load()
-            return replace(Photo.from_pil(image), format="JPEG" if image.format == "MPO" else str(image.format))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        unknown = isinstance(error, UnidentifiedImageError)
-        cause = f"not a {', '.join(FORMATS)} image" if unknown else str(error)
-        raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
+@cache
+def _prepare_pillow() -> None:
+    pillow_heif.register_heif_opener()
+    if Image.MAX_IMAGE_PIXELS is not None:  # Pillow's own limit lies below some cameras' size
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
+
+
+def _decode(image: Image.Image, source: Path | bytes) -> Photo:
+    format_name, values = "JPEG" if image.format == "MPO" else str(image.format), None
+    if deep.is_deep(image):
+        values = deep.decode(image, source if isinstance(source, bytes) else source.read_bytes())
+    exif = image.getexif()
+    tiff_tags = deep.described(exif) if format_name == "TIFF" else None
+    if values is None:
+        ImageOps.exif_transpose(image, in_place=True)
+        photo = Photo.from_pil(image)
+    else:
+        if exif.pop(Base.Orientation, 1) != 1 and not tiff_tags:
+            image.info["exif"] = exif.tobytes()
+        photo = Photo.from_array(values, metadata_of(image))
+    if tiff_tags:
+        photo.metadata["exif"] = tiff_tags.tobytes()
+    image.close()
+    return replace(photo, format=format_name)
+
+
+@contextmanager
+def holding(source: Path | bytes) -> Iterator[Photo]:
+    """Decode by content, whatever the extension says. Threads hold large photos one at a time."""
+    _prepare_pillow()
+    with ExitStack() as stack:
+        try:
+            file = io.BytesIO(source) if isinstance(source, bytes) else stack.enter_context(source.open("rb"))
+            image = Image.open(file, formats=[*FORMATS])
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            if image.width * image.height > LARGE_PIXELS:
+                stack.enter_context(_LARGE)
+            photo = _decode(image, source)
+        except MemoryError:
+            raise
+        except Exception as error:  # a damaged file can make a decoder fail in any way
+            cause = {
+                UnidentifiedImageError: f"not a {', '.join(FORMATS)} image, or one with a damaged header",
+                Image.DecompressionBombError: f"it has more than {MOST_PIXELS // 10**6} megapixels, which is the limit",
+                ImageCms.PyCMSError: "its colour profile is damaged",
+            }.get(type(error), getattr(error, "strerror", None) or str(error).strip())
+            raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
+        yield photo
+
+
+def read_photo(source: Path | str | bytes) -> Photo:
+    """The photo in a file, or in a file's bytes."""
+    with holding(source if isinstance(source, bytes) else Path(source)) as photo:
+        return photo
 
 
 def checked_suffix(extension: str, setting: str) -> str:
@@ -96,12 +110,18 @@ def checked_suffix(extension: str, setting: str) -> str:
 
 
 def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
-    image = photo.to_pil()
-    if image.mode == "I;16" and format_name not in ("PNG", "TIFF"):
-        image = Image.fromarray((np.asarray(image) / 257).round().astype(np.uint8))
     if photo.alpha is not None and format_name == "JPEG":
         raise UserError("JPEG cannot hold this image's transparency: choose the format png")
-    image.save(file, format_name, **FORMATS[format_name], **photo.metadata)
+    _prepare_pillow()
+    values, options = photo.to_array(), FORMATS[format_name]
+    try:
+        if values.dtype == np.uint16 and format_name in deep.WRITERS:
+            deep.WRITERS[format_name](values, photo.metadata, file, options)
+        else:
+            shallow = (values >> 8).astype(np.uint8) if values.dtype == np.uint16 else values
+            Image.fromarray(shallow).save(file, format_name, **options, **photo.metadata)
+    except (ValueError, RuntimeError) as error:
+        raise UserError(f"it cannot be written as {format_name} ({error}): choose the format png") from error
 
 
 def encode_photo(photo: Photo, format_name: str) -> bytes:
@@ -112,35 +132,8 @@ def encode_photo(photo: Photo, format_name: str) -> bytes:
         return file.read()
 
 
-def write_photo(path: Path, photo: Photo) -> None:
+def write_photo(path: Path | str, photo: Photo) -> None:
     """Write in the format that the extension names."""
-    with replacing(path) as scratch, scratch.open("w+b") as file:
-        _save(photo, file, EXTENSIONS[path.suffix.lower()])
-
-
-def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The images below `folder`, and the other files, relative to it and sorted.
-
-    Links are followed, except into a loop. Hidden files and system litter are passed over.
-    """
-    found: list[Path] = []
-
-    def walk(here: Path, above: frozenset[Path]) -> None:
-        if (real := (folder / here).resolve()) in above:
-            return
-        for entry in os.scandir(real):
-            if entry.name.startswith(".") or entry.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
-                continue
-            if entry.is_dir():
-                walk(here / entry.name, above | {real})
-            else:
-                found.append(here / entry.name)
-
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder")
-    walk(Path(), frozenset())
-    found.sort()
-    return (
-        [path for path in found if path.suffix.lower() in EXTENSIONS],
-        [path for path in found if path.suffix.lower() not in EXTENSIONS],
-    )
+    format_name = EXTENSIONS[checked_suffix(Path(path).suffix, "the extension")]
+    with replacing(Path(path)) as scratch, scratch.open("w+b") as file:
+        _save(photo, file, format_name)

@@ -1,42 +1,17 @@
-"""Telling hazy from clear, and finding which belong together, from names alone."""
+"""Telling hazy from clear, and finding which belong together: by `pairs.csv`, and else by name."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from emb3dm.data.names import scene_of, side_of, suffix_side, words
+from emb3dm.data.pair_table import TABLE, read_pair_table
+from emb3dm.data.walk import find_files
 from emb3dm.errors import UserError, listing
 
-FOLDER_SIDES = {
-    **dict.fromkeys(("hazy", "haze", "foggy", "input"), "hazy"),
-    **dict.fromkeys(("clear", "clean", "gt", "groundtruth", "target"), "clear"),
-}
-FILLER_WORDS = {"unpaired", "images", "photos"}
-SUFFIX = re.compile(r"[_\- ](hazy|haze|foggy|clear|clean|gt)$", re.IGNORECASE)
 HAZE_PARAMETER = re.compile(r"_[\d.]+$")
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", name.casefold())
-
-
-def _folder_side(name: str) -> str | None:
-    return FOLDER_SIDES.get("".join(word for word in _words(name) if word not in FILLER_WORDS))
-
-
-def side_of(path: Path) -> str | None:
-    """`hazy` or `clear`: what the nearest such folder says, or else the name's suffix."""
-    suffix = SUFFIX.search(path.stem)
-    sides = [*map(_folder_side, reversed(path.parent.parts)), suffix and FOLDER_SIDES[suffix[1].lower()]]
-    return next(filter(None, sides), None)
-
-
-def scene_of(path: Path) -> str:
-    """The path without its extension and without the folders and suffix that name a side."""
-    folders = [name for name in path.parent.parts if not _folder_side(name)]
-    return unicodedata.normalize("NFC", "/".join([*folders, SUFFIX.sub("", path.stem)]))
 
 
 def match(hazy: Iterable[Path], clear: Iterable[Path]) -> dict[Path, Path | None]:
@@ -66,16 +41,35 @@ class Pairing:
     """Those of `hazy` and `clear` that lay among the pairs but have no partner."""
     unknown: list[Path] = field(default_factory=list)
     """Images that are neither hazy nor clear by name, such as transmission maps."""
+    tables: list[Path] = field(default_factory=list)
+    others: list[Path] = field(default_factory=list)
+    """Files that are neither images nor tables of pairs."""
+    parts: dict[Path, str] = field(default_factory=dict)
+    """The part of the split that a table gives to a hazy image, or to a clear one alone."""
+
+    def used(self) -> list[Path]:
+        return sorted({*(path for pair in self.pairs for path in pair), *self.hazy, *self.clear})
+
+
+def sides_of(paths: Iterable[Path]) -> dict[Path, str]:
+    """`01_hazy` beside `01_GT` says more than the name of the folder that holds them both."""
+    suffixes, places = defaultdict(set), {path: (path.parent, scene_of(path).casefold()) for path in paths}
+    for path, place in places.items():
+        suffixes[place].add(suffix_side(path))
+    return {
+        path: suffix_side(path) if suffixes[place] >= {"hazy", "clear"} else side_of(path)
+        for path, place in places.items()
+    }
 
 
 def pair_up(paths: Iterable[Path]) -> Pairing:
     """Images below a folder with the word `unpaired` in its name are never matched."""
     found = Pairing()
     candidates: dict[str, list[Path]] = {"hazy": [], "clear": []}
-    for path in paths:
-        if (side := side_of(path)) is None:
+    for path, side in sides_of(paths).items():
+        if not side:
             found.unknown.append(path)
-        elif any("unpaired" in _words(name) for name in path.parent.parts):
+        elif any("unpaired" in words(name) for name in path.parent.parts):
             getattr(found, side).append(path)
         else:
             candidates[side].append(path)
@@ -86,4 +80,23 @@ def pair_up(paths: Iterable[Path]) -> Pairing:
         alone = [path for path in members if path not in used]
         getattr(found, side).extend(alone)
         found.unmatched.extend(alone)
+    return found
+
+
+def discover(folder: Path) -> Pairing:
+    """Every file below `folder`, by what it is."""
+    images, others = find_files(folder)
+    tables = [path for path in others if path.name.casefold() == TABLE]
+    rows = [row for table in tables for row in read_pair_table(folder, table, images)]
+    listed = {path for row in rows for path in (row.hazy, row.clear)}
+    found = pair_up(path for path in images if path not in listed)
+    found.tables, found.others = tables, [path for path in others if path not in tables]
+    for hazy, clear, part in rows:
+        if hazy and clear:
+            found.pairs.append((hazy, clear))
+        elif alone := hazy or clear:
+            (found.hazy if hazy else found.clear).append(alone)
+        if part and (first := hazy or clear):
+            found.parts[first] = part
+    found.pairs.sort()
     return found

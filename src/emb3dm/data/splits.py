@@ -13,6 +13,7 @@ from emb3dm.errors import UserError
 from emb3dm.files import digest
 
 HELD_OUT = 0.1
+HELD_OUT_PARTS = ("test", "val")
 
 
 @dataclass
@@ -92,28 +93,32 @@ def count_pairs(units: list[Unit]) -> int:
     return sum(unit.pairs for unit in units)
 
 
-def assign(units: list[Unit], config: Split) -> dict[str, list[Unit]]:
-    """The units of each split. Hashed order keeps a unit's place from depending on the others."""
+def assign(units: list[Unit], config: Split, given: set[str]) -> dict[str, list[Unit]]:
+    """The units of each split, but for the `given` ones. Hashed order keeps a unit's place independent of others."""
     units = sorted(units, key=lambda unit: digest(config.seed, unit.scene))
     with_pairs = [unit for unit in units if unit.pairs]
-    test = [unit for unit in with_pairs if unit.side == "test"]
-    wanted = HELD_OUT * count_pairs(with_pairs) - count_pairs(test)
-    for unit in take([unit for unit in with_pairs if not unit.side], wanted, 0 if test else 1)[0]:
-        unit.side = "test"
+    if "test" not in given:
+        test = [unit for unit in with_pairs if unit.side == "test"]
+        wanted = HELD_OUT * count_pairs(with_pairs) - count_pairs(test)
+        undecided = [unit for unit in with_pairs if not unit.side]
+        spare = [unit for unit in undecided if not any(sample.split for sample in unit.samples)]
+        for unit in take(spare or undecided, wanted, 0 if test else 1)[0]:
+            unit.side = "test"
     for unit in units:
-        unit.side = unit.side or "train"
+        unit.side = "train" if "test" in given else unit.side or "train"
 
-    training = [unit for unit in with_pairs if unit.side == "train"]
-    if len(with_pairs) < 3:
-        raise UserError(f"the pairs show {len(with_pairs)} different scenes, and at least 3 are needed")
-    if not 2 <= len(training) < len(with_pairs):
+    training, least = [unit for unit in with_pairs if unit.side == "train"], 1 if "val" in given else 2
+    if len(with_pairs) < (needed := 3 - len(given)):
+        which = f"pairs other than those for {' and '.join(sorted(given))}" if given else "pairs"
+        raise UserError(f"the {which} show {len(with_pairs)} different scenes, and at least {needed} are needed")
+    if len(training) < least or ("test" not in given and len(training) == len(with_pairs)):
         raise UserError(
             "the scenes that are left no longer fill test, validation and training: "
             "add scenes, or change split.seed to split afresh"
         )
     fraction = config.paired_fraction or (0.5 if config.protocol == "paper" else 1.0)
-    share, unpaired = take(training, fraction * count_pairs(training), 2)
-    val, paired = take(share, HELD_OUT * count_pairs(share), 1)
+    share, unpaired = take(training, fraction * count_pairs(training), least)
+    val, paired = ([], share) if "val" in given else take(share, HELD_OUT * count_pairs(share), 1)
     return {
         "paired": paired,
         "unpaired": unpaired + [unit for unit in units if not unit.pairs and unit.side == "train"],
@@ -122,28 +127,50 @@ def assign(units: list[Unit], config: Split) -> dict[str, list[Unit]]:
     }
 
 
+def respect(samples: Sequence[Sample], config: Split, outcome: Outcome) -> tuple[list[Sample], list[Sample]]:
+    """The pairs that the user holds out for test or validation, and the samples that are free to train on."""
+    if not any(sample.split in HELD_OUT_PARTS for sample in samples):
+        return [], list(samples)
+    held: list[Sample] = []
+    free: list[Sample] = []
+    for sample, linked in zip(samples, neighbours(samples), strict=True):
+        parts = {samples[index].split for index in linked if samples[index].is_pair and config.protocol == "scene"}
+        first = next((part for part in HELD_OUT_PARTS if part in parts), sample.split)
+        if first != sample.split:
+            outcome.set_aside.append((sample, f"shows a scene that you hold out for {first}"))
+        elif first in HELD_OUT_PARTS and not sample.is_pair:
+            outcome.set_aside.append((sample, f"is held out for {first}, but has no partner"))
+        else:
+            (held if first in HELD_OUT_PARTS else free).append(sample)
+    return held, free
+
+
 def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = ()) -> Outcome:
     outcome = Outcome(history=list(history))
+    held, samples = respect(samples, config, outcome)
+    given = {sample.split for sample in held}
     if config.protocol == "scene":
-        units, linking = scene_units(samples, history)
-        outcome.set_aside = [(sample, "looks like both a test scene and a training scene") for sample in linking]
+        units, linking = scene_units(samples, [] if "test" in given else history)
+        outcome.set_aside += [(sample, "looks like both a test scene and a training scene") for sample in linking]
     else:
         units = [Unit([replace(sample, scene=sample.hazy or sample.clear)]) for sample in samples]
 
     placed = [
         replace(sample, split=name, scene=unit.scene)
-        for name, members in assign(units, config).items()
+        for name, members in assign(units, config, given).items()
         for unit in members
         for sample in unit.samples
     ]
     if config.protocol == "scene":
         current = {s.content: replace(s, split=unit.side) for unit in units for s in unit.samples}
+        current |= {s.content: replace(s, split="test" if s.split == "test" else "train") for s in held}
         outcome.history = list(({sample.content: sample for sample in history} | current).values())
     else:
         scenes = {(sample.hazy, sample.clear): sample.scene for sample in samples}
         placed = [replace(sample, scene=scenes[sample.hazy, sample.clear]) for sample in placed]
 
-    held_out = {index for index, sample in enumerate(placed) if sample.split in ("val", "test")}
+    placed += held
+    held_out = {index for index, sample in enumerate(placed) if sample.split in HELD_OUT_PARTS}
     for sample, linked in zip(placed, neighbours(placed), strict=True):
         if not sample.is_pair and linked & held_out:
             outcome.set_aside.append((sample, "an unpaired photo of a test or validation scene"))

@@ -39,10 +39,12 @@ class Store:
     def __getitem__(self, index: int) -> Tensor:
         return torch.from_numpy(self._record(index).copy()).float()
 
-    def crop(self, rng: np.random.Generator, size: int, flip: bool = False, index: int | None = None) -> Tensor:
+    def crop(
+        self, rng: np.random.Generator, size: int, flip: bool = False, turn: bool = False, index: int | None = None
+    ) -> Tensor:
         """A random square, at the same place on every side, of a random record or the given one.
 
-        A record smaller than the square is mirrored to fill it.
+        It may be mirrored (`flip`) and take quarter turns (`turn`). A small record is mirrored to fill it.
         """
         record = self._record(int(rng.integers(len(self))) if index is None else index)
         top, left = (rng.integers(max(side - size, 0) + 1) for side in record.shape[2:])
@@ -52,6 +54,8 @@ class Store:
             square = np.pad(square, [(0, 0), (0, 0), *missing], "symmetric")
         if flip and rng.random() < 0.5:
             square = square[..., ::-1]
+        if turn:
+            square = np.rot90(square, int(rng.integers(4)), (2, 3))
         return torch.from_numpy(square.copy()).float()
 
     def _record(self, index: int) -> np.ndarray:

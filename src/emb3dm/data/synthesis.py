@@ -10,7 +10,8 @@ import torch
 from scipy import ndimage
 from torch import Tensor
 
-from emb3dm.data.images import Photo, read_photo, write_photo
+from emb3dm.data.images import read_photo, write_photo
+from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
 
 PHOTOS = {

@@ -4,42 +4,59 @@ from pathlib import Path
 from typing import Any
 
 from emb3dm.config.schema import Evaluate
-from emb3dm.data.images import find_files, read_photo
-from emb3dm.data.pairing import match
+from emb3dm.data.images import read_photo
+from emb3dm.data.names import meaning, scene_of
+from emb3dm.data.pair_table import TABLE, read_pair_table
+from emb3dm.data.pairing import match, sides_of
 from emb3dm.data.samples import check_comparable, without_border
+from emb3dm.data.walk import find_files
 from emb3dm.errors import UserError, listing
 from emb3dm.evaluation.metrics import Scorer
 from emb3dm.progress import track
 
 
-def _images(given: Path) -> tuple[Path, list[Path]]:
-    """A folder, and the images in it that `given` stands for."""
+def _files(given: Path) -> tuple[Path, list[Path], list[Path]]:
+    """A folder, and the images and other files in it that `given` stands for."""
     if not given.exists():
         raise UserError(f"{given} does not exist")
-    folder, names = (given.parent, [Path(given.name)]) if given.is_file() else (given, find_files(given)[0])
-    if not names:
+    if given.is_file():
+        return given.parent, [Path(given.name)], []
+    images, others = find_files(given)
+    if not images:
         raise UserError(f"no images in {given}")
-    return folder, names
+    return given, images, others
 
 
-def references(predicted: Path, clear: Path | None) -> tuple[dict[Path, Path | None], list[Path]]:
-    """Each predicted image's clear one, and the clear images that none matches."""
-    folder, names = _images(predicted)
-    if clear is None:
-        return dict.fromkeys(folder / name for name in names), []
-    if predicted.is_file() and clear.is_file():
-        return {predicted: clear}, []
-    clear_folder, clear_names = _images(clear)
-    matches = match(names, clear_names)
-    if alone := [folder / name for name, partner in matches.items() if partner is None]:
-        raise UserError(f"no image in {clear} has a name that matches:\n{listing(alone)}")
-    unused = sorted(set(clear_names) - set(matches.values()))
-    pairs = {folder / name: partner and clear_folder / partner for name, partner in matches.items()}
-    return pairs, [clear_folder / name for name in unused]
+def references(folder: Path, names: list[Path], clear: Path) -> tuple[dict[Path, Path | None], list[Path]]:
+    """The clear image of each of the `names` in `folder`, and the clear images that none matches."""
+    if (meaning(folder.resolve().name)[0], meaning(clear.resolve().name)[0]) == ("clear", "hazy"):
+        raise UserError(f"{folder} and {clear} are swapped: the true clear images come second")
+    clear_folder, images, others = _files(clear)
+    rows = [row for t in others if t.name.casefold() == TABLE for row in read_pair_table(clear_folder, t, images)]
+    partners = {row.hazy: row.clear for row in rows if row.hazy and row.clear}
+    # With a table, a result is named after its hazy image, with or without that one's folders.
+    if partners:
+        whole = {scene_of(hazy).casefold() for hazy in partners}
+        bare = {Path(hazy.name): partner for hazy, partner in partners.items()}
+        if len(bare) == len(partners) and not all(scene_of(name).casefold() in whole for name in names):
+            partners = bare
+    else:
+        partners = {image: image for image, side in sides_of(images).items() if side != "hazy"}
+    matches = match(names, partners)
+    if alone := [folder / name for name, key in matches.items() if key is None]:
+        raise UserError(f"no clear image in {clear} has a name that matches:\n{listing(alone)}")
+    pairs: dict[Path, Path | None] = {
+        folder / name: clear_folder / partners[key] for name, key in matches.items() if key
+    }
+    return pairs, sorted({clear_folder / partner for partner in partners.values()} - set(pairs.values()))
 
 
 def score_files(predicted: Path, clear: Path | None, config: Evaluate) -> dict[str, Any]:
-    pairs, unused = references(predicted, clear)
+    folder, names, others = _files(predicted)
+    pairs: dict[Path, Path | None] = {folder / name: clear for name in names}
+    unused: list[Path] = []
+    if clear is not None and not (predicted.is_file() and clear.is_file()):
+        pairs, unused = references(folder, names, clear)
     scorer, scores = Scorer(config), {}
     for path, partner in track(pairs.items(), "score", len(pairs)):
         image, reference = read_photo(path).pixels, None
@@ -52,5 +69,6 @@ def score_files(predicted: Path, clear: Path | None, config: Evaluate) -> dict[s
         "count": len(scores),
         "unavailable": scorer.unavailable,
         "unmatched_clear": [str(path) for path in unused],
+        "not_images": [str(folder / name) for name in others],
         "images": scores,
     }

@@ -9,7 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from torch import Tensor
 
-from emb3dm.data.images import Photo, encode_photo
+from emb3dm.data.images import encode_photo
+from emb3dm.data.photo import Photo
 from emb3dm.data.samples import Sample
 from emb3dm.evaluation.pictures import shrunk
 from emb3dm.files import write_text

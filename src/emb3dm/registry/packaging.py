@@ -13,10 +13,11 @@ from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from emb3dm.data.held_out import write_trained_on
-from emb3dm.data.images import Photo, encode_photo
+from emb3dm.data.images import encode_photo
+from emb3dm.data.photo import Photo
 
 PACKAGE = Path(__file__).parents[1]
-REQUIREMENTS = ("mlflow", "torch", "numpy", "pillow", "pydantic", "safetensors", "pandas")
+REQUIREMENTS = ("mlflow", "torch", "numpy", "pillow", "pillow-heif", "imagecodecs", "pydantic", "safetensors", "pandas")
 TRAINED_ON = "trained_on.csv"
 
 SIGNATURE = ModelSignature(

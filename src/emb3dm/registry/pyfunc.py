@@ -2,15 +2,14 @@
 
 import base64
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 import mlflow
 import pandas as pd
 
-from emb3dm.data.images import EXTENSIONS, checked_suffix, encode_photo, read_photo
-from emb3dm.errors import UserError
-from emb3dm.restore.dehazer import WORKERS, Dehazer
+from emb3dm.data.images import EXTENSIONS, checked_suffix, encode_photo, holding
+from emb3dm.restore.dehazer import Dehazer
+from emb3dm.threads import WORKERS
 
 
 class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
@@ -26,13 +25,11 @@ class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
 
         def dehaze(number: int, file: bytes | None) -> str:
             try:
-                photo = read_photo(bytes(file or b""))
-                pixels = self.dehazer.translate(photo.pixels, "dehaze", params.get("steps") or None)
-                written = (
-                    EXTENSIONS[checked_suffix(asked, "format")] if (asked := params.get("format")) else photo.format
-                )
-                return base64.b64encode(encode_photo(replace(photo, pixels=pixels), written)).decode()
-            except UserError as error:
+                asked = params.get("format") and EXTENSIONS[checked_suffix(params["format"], "format")]
+                with holding(bytes(file or b"")) as photo:
+                    result = encode_photo(self.dehazer(photo, params.get("steps") or None), asked or photo.format)
+                return base64.b64encode(result).decode()
+            except ValueError as error:
                 # MLflow's server answers 400 to this, and hides the message of any other exception.
                 raise mlflow.MlflowException.invalid_parameter_value(f"image {number}: {error}") from error
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Param
 
 from emb3dm.config.schema import Params
@@ -75,13 +75,23 @@ class PipelineRun:
 
     @contextmanager
     def child(self, name: str) -> Iterator[Callable[[int, float, float], None]]:
-        """Yield the training loop's `log`."""
+        """Yield the training loop's `log`. Training outlives the server: `register` logs the whole curves again."""
         experiment_id = self.client.get_run(self.id).info.experiment_id
         child = self.client.create_run(experiment_id, tags={"mlflow.parentRunId": self.id}, run_name=name).info.run_id
+        reachable = True
+
+        def attempt(call: Callable[..., object], *arguments: object, **options: object) -> None:
+            nonlocal reachable
+            try:
+                if reachable:
+                    call(child, *arguments, **options)
+            except MlflowException as error:
+                reachable = False
+                print(f"warning: {name} goes on without logging to MLflow: {error.message}", flush=True)
 
         def log(step: int, loss: float, score: float) -> None:
-            self.client.log_metric(child, "loss", loss, step=step)
-            self.client.log_metric(child, "validation_db", score, step=step)
+            attempt(self.client.log_metric, "loss", loss, step=step)
+            attempt(self.client.log_metric, "validation_db", score, step=step)
 
         status = "KILLED"
         try:
@@ -91,4 +101,4 @@ class PipelineRun:
             status = "FAILED"
             raise
         finally:
-            self.client.set_terminated(child, status)
+            attempt(self.client.set_terminated, status)

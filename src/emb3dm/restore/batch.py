@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
-from torch import Tensor
-
-from emb3dm.data.images import EXTENSIONS, checked_suffix, find_files, read_photo, write_photo
-from emb3dm.errors import UserError, listing
+from emb3dm.data.images import EXTENSIONS, checked_suffix, holding, write_photo
+from emb3dm.data.photo import Photo
+from emb3dm.data.walk import find_files
+from emb3dm.errors import UserError, is_out_of_memory, listing
 from emb3dm.progress import track
-from emb3dm.restore.dehazer import WORKERS
+from emb3dm.threads import in_threads
 
 
 def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
@@ -42,11 +40,12 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
             return name.with_name(name.name + (suffix or ".png"))
         return name.with_suffix(suffix) if suffix else name
 
-    wanted = Counter(map(renamed, names.values()))
+    # Many file systems take names that differ only in letter case to be the same.
+    wanted = Counter(str(renamed(name)).casefold() for name in names.values())
     targets = {}
     for source, name in names.items():
         target = renamed(name)
-        if wanted[target] > 1 and target != name:  # a.jpg beside a.png becomes a.jpg.png
+        if wanted[str(target).casefold()] > 1 and target != name:  # a.jpg beside a.png becomes a.jpg.png
             target = name.with_name(name.name + target.suffix)
         targets[source] = out / target
 
@@ -59,19 +58,16 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
     return targets, passed_over
 
 
-def convert(targets: dict[Path, Path], function: Callable[[Tensor], Tensor], name: str) -> list[str]:
+def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name: str) -> list[str]:
     """Do every file that can be done, and return a message for each that cannot."""
 
     def one(source: Path) -> str | None:
         try:
-            photo = read_photo(source)
-        except UserError as error:
-            return str(error)
-        try:
-            write_photo(targets[source], replace(photo, pixels=function(photo.pixels)))
-        except (OSError, ValueError) as error:
-            return f"{source}: {error}"
+            with holding(source) as photo:
+                write_photo(targets[source], function(photo))
+        except (OSError, ValueError, RuntimeError, MemoryError) as error:
+            cause = "there is not enough memory for it" if is_out_of_memory(error) else str(error)
+            return f"{source}: {cause.removeprefix(f'{source}: ')}"
         return None
 
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return [problem for problem in track(pool.map(one, targets), name, len(targets)) if problem]
+    return [problem for problem in track(in_threads(one, targets), name, len(targets)) if problem]

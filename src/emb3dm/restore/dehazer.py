@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections.abc import Sequence
 from typing import Self
 
 import torch
@@ -20,14 +21,13 @@ from emb3dm.restore.detail import apply_maps, fit_maps
 from emb3dm.restore.kinds import Picture, transform
 from emb3dm.restore.model import Model
 
-WORKERS = 3
-"""Threads that share one `Dehazer` over many files, so that decoding, the model and encoding overlap."""
+GPU_BATCH = 32
 
 
 class Dehazer:
     """`Dehazer.load(MODEL)(hazy)` returns the clear picture, of the same kind and size.
 
-    A picture is an HxWx3 array, a PIL image, or a tensor (3xHxW, HxWx3, or a batch of either).
+    A picture is an HxWx3 array, a PIL image, a `Photo`, or a tensor (3xHxW, HxWx3, or a batch of either).
     Pixels are uint8, uint16, or floats in [0, 1].
     """
 
@@ -35,6 +35,8 @@ class Dehazer:
         reuse_freed_memory()
         self.device = torch.device(device) if device else best_device()
         self.model = place(model, self.device).eval()
+        # On a CPU, one at a time is as fast, and gives the same bits in any batch.
+        self.batch_size = GPU_BATCH if self.device.type == "cuda" and model.codec.working_size else 1
         self.bridge = BrownianBridge(model.bridge.timesteps, model.bridge.variance_factor)
 
     @classmethod
@@ -44,24 +46,37 @@ class Dehazer:
             return cls(Model.load(folder), device)
 
     def __call__(self, hazy: Picture, steps: int | None = None) -> Picture:
-        return transform(hazy, lambda pixels: self.translate(pixels, "dehaze", steps))
+        return transform(hazy, lambda images: self.translate_many(images, "dehaze", steps))
 
     def haze(self, clear: Picture, seed: int = 0, steps: int | None = None) -> Picture:
         """Add haze of the kind that the model was trained on. Each seed gives another draw."""
-        return transform(clear, lambda pixels: self.translate(pixels, "haze", steps, seed))
+        return transform(clear, lambda images: self.translate_many(images, "haze", steps, seed))
 
     def check_steps(self, steps: int | None) -> None:
         if steps is not None and not 1 <= steps <= self.bridge.timesteps:
             raise UserError(f"steps must be between 1 and {self.bridge.timesteps}, not {steps}")
 
-    @torch.no_grad()
     def translate(
         self, pixels: Tensor, direction: Direction, steps: int | None = None, seed: int | None = None
     ) -> Tensor:
         """Dehaze or haze one (H, W, 3) image."""
+        return self.translate_many([pixels], direction, steps, seed)[0]
+
+    @torch.no_grad()
+    def translate_many(
+        self, images: Sequence[Tensor], direction: Direction, steps: int | None = None, seed: int | None = None
+    ) -> list[Tensor]:
+        """Images of one size. Noise is drawn for each alone, so that none depends on its place in a batch."""
         self.check_steps(steps)
-        source = self.encode(pixels)
-        return self.render(pixels, source, self.cross(source, direction, steps, seed))
+        size, results = 1 if seed is not None or self.model.restore.stochastic else self.batch_size, []
+        for first in range(0, len(images), size):
+            # PyTorch has few kernels for uint16 off the CPU, and MPS has none for float64.
+            moves = self.device.type == "cuda" and images[0].dtype != torch.uint16
+            batch = [pixels.to(self.device) if moves else pixels for pixels in images[first : first + size]]
+            source = self.encode(*batch)
+            latents = zip(source.split(1), self.cross(source, direction, steps, seed).split(1), strict=True)
+            results += [self.render(pixels, *ends) for pixels, ends in zip(batch, latents, strict=True)]
+        return [result.to(images[0].device) for result in results]
 
     def changed(self, **settings: object) -> "Dehazer":
         """The same networks, with other values in the `restore` section."""
@@ -81,10 +96,11 @@ class Dehazer:
             seed = settings.seed
         return sample(self.bridge, self.predictor(direction), end, steps, seed)
 
-    def encode(self, pixels: Tensor) -> Tensor:
+    def encode(self, *images: Tensor) -> Tensor:
         codec = self.model.codec
-        working = to_batch(pixels, codec.working_shape(pixels.shape[0], pixels.shape[1]))
-        return codec.encode(codec.pad(working.to(self.device)))
+        shape = codec.working_shape(images[0].shape[0], images[0].shape[1])
+        working = [to_batch(pixels, shape).to(self.device) for pixels in images]
+        return codec.latents(torch.cat(working) if len(working) > 1 else working[0])
 
     def render(self, pixels: Tensor, source: Tensor, result: Tensor) -> Tensor:
         """The full-size picture for latent `result`, given the `pixels` whose latent is `source`."""
@@ -94,7 +110,9 @@ class Dehazer:
         padded = source.shape[2] * codec.factor, source.shape[3] * codec.factor
         extent = padded if codec.working_size is None else (height, width)
         if not settings.detail_transfer:
-            decoded = F.interpolate(codec.decode(result), extent, mode="bicubic", antialias=True)
+            decoded = codec.images(result)
+            if extent != padded:
+                decoded = F.interpolate(decoded, extent, mode="bicubic", antialias=True)
             return from_batch(decoded[..., :height, :width].to(pixels.device), pixels.dtype)
         return apply_maps(pixels, *self.maps(source, result), extent)
 

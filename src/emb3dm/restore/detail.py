@@ -66,5 +66,7 @@ def apply_maps(image: Tensor, gain: Tensor, offset: Tensor, extent: tuple[int, i
         near = slice(above[top], above[bottom - 1] + 2)
         weights = (1 - (position[top:bottom, None] - numbers[near]).abs()).clamp_(min=0)
         strip_gain, strip_offset = weights @ rows[:, near]
-        result[top:bottom] = strip_offset.addcmul_(strip_gain, image[top:bottom].flatten(1).float()).clamp_(0, peak)
+        values = strip_offset.addcmul_(strip_gain, image[top:bottom].flatten(1).float()).clamp_(0, peak)
+        # PyTorch vectorises the two casts by way of int16, but not the direct one.
+        result[top:bottom] = values.short() if image.dtype == torch.uint8 else values
     return result.view(height, width, 3)

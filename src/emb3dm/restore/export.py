@@ -44,20 +44,34 @@ shrink (uint8[height, width, 3] hazy) => (float[1, 3, rows, columns] small, uint
     small = Div(levels, white)
 }}"""
 
-# `apply_maps`.
+# `apply_maps`. The maps are stretched across by resizing, and down by a product with tent weights, which is faster.
 APPLY = """
 apply (uint8[1, height, width, 3] image, float[1, h, w, 3] gain, float[1, h, w, 3] offset)
-=> (uint8[height, width, 3] clear) <int64[1] batch = {0}, float low = {0}, float high = {255}>
+=> (uint8[height, width, 3] clear) <float low = {0}, float high = {255}>
 {
-    full = Shape(image)
-    gains = Resize<mode = "linear">(gain, , , full)
-    offsets = Resize<mode = "linear">(offset, , , full)
-    values = Cast<to = 1>(image)
+    full = Shape<start = 1>(image)
+    down = Shape<start = 1, end = 2>(image)
+    across = Shape<start = 2>(image)
+    first_two = Shape<end = 2>(gain)
+    cells = Shape<start = 1, end = 2>(gain)
+    wide = Concat<axis = 0>(first_two, across)
+    square = Concat<axis = 0>(cells, cells)
+    tall = Concat<axis = 0>(down, cells)
+    zeros = ConstantOfShape(square)
+    identity = EyeLike(zeros)
+    tents = Resize<mode = "linear">(identity, , , tall)
+    wide_gain = Resize<mode = "linear">(gain, , , wide)
+    wide_offset = Resize<mode = "linear">(offset, , , wide)
+    gain_rows = Flatten<axis = 2>(wide_gain)
+    offset_rows = Flatten<axis = 2>(wide_offset)
+    lines = Flatten<axis = 2>(image)
+    gains = MatMul(tents, gain_rows)
+    values = Cast<to = 1>(lines)
     product = Mul(values, gains)
-    total = Add(product, offsets)
+    total = Gemm(tents, offset_rows, product)
     clipped = Clip(total, low, high)
     whole = Cast<to = 2>(clipped)
-    clear = Squeeze(whole, batch)
+    clear = Reshape(whole, full)
 }"""
 
 

@@ -1,6 +1,6 @@
-"""Taking a picture as an array, a PIL image or a tensor, and giving the same kind back."""
+"""Taking a picture as an array, a PIL image, a `Photo` or a tensor, and giving the same kind back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -9,35 +9,38 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from emb3dm.data.images import Photo
+from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
 
-Picture = TypeVar("Picture", np.ndarray, Image.Image, Tensor)
+Picture = TypeVar("Picture", np.ndarray, Image.Image, Photo, Tensor)
 
 
-def transform(picture: Picture, function: Callable[[Tensor], Tensor]) -> Picture:
-    """Apply `function`, which maps one (H, W, 3) tensor to another."""
+def transform(picture: Picture, function: Callable[[Sequence[Tensor]], list[Tensor]]) -> Picture:
+    """Apply `function`, which maps (H, W, 3) tensors of one size to others."""
+    if isinstance(picture, Photo):
+        return replace(picture, pixels=transform_pixels(picture.pixels, function))
     if isinstance(picture, Image.Image):
-        photo = Photo.from_pil(picture)
-        return replace(photo, pixels=function(photo.pixels)).to_pil()
+        return transform(Photo.from_pil(picture), function).to_pil()
     if isinstance(picture, np.ndarray):
-        return function(_checked(torch.from_numpy(np.require(picture, requirements=["C", "W"])))).numpy()
+        if picture.ndim == 2 or (picture.ndim == 3 and 1 <= picture.shape[2] <= 4):
+            return transform(Photo.from_array(picture), function).to_array().reshape(picture.shape)
+        return transform(torch.from_numpy(picture.copy()), function).numpy()
     if not isinstance(picture, Tensor):
-        raise TypeError(f"expected an array, a PIL image or a tensor, not {type(picture).__name__}")
-    if picture.ndim == 4:
-        return torch.stack([transform(one, function) for one in picture])
-    if picture.ndim == 3 and len(picture) == 3:
-        return function(_checked(picture.permute(1, 2, 0).contiguous())).permute(2, 0, 1)
-    return function(_checked(picture))
+        raise TypeError(f"expected an array, a PIL image, a Photo or a tensor, not {type(picture).__name__}")
+    if picture.ndim in (3, 4) and picture.shape[-3] == 3:
+        return transform_pixels(picture.movedim(-3, -1).contiguous(), function).movedim(-1, -3)
+    return transform_pixels(picture, function)
 
 
-def _checked(pixels: Tensor) -> Tensor:
-    if pixels.ndim != 3 or pixels.shape[2] != 3 or not pixels.numel():
+def transform_pixels(pixels: Tensor, function: Callable[[Sequence[Tensor]], list[Tensor]]) -> Tensor:
+    """For an (H, W, 3) image, or a batch of them."""
+    pixels = pixels.detach()
+    if pixels.ndim not in (3, 4) or pixels.shape[-1] != 3 or not pixels.numel():
         raise UserError(f"expected an RGB image of shape HxWx3, not {'x'.join(map(str, pixels.shape))}")
     if pixels.is_floating_point():
-        low, high = map(float, pixels.detach().aminmax())
+        low, high = map(float, pixels.aminmax())
         if not -1e-3 <= low <= high <= 1 + 1e-3:
             raise UserError(f"floating-point pixels must lie in [0, 1]; these span [{low:g}, {high:g}]")
     elif pixels.dtype not in (torch.uint8, torch.uint16):
         raise UserError(f"pixels must be uint8, uint16 or floating-point, not {pixels.dtype}")
-    return pixels.detach()
+    return torch.stack(function(pixels.unbind())) if pixels.ndim == 4 else function([pixels])[0]

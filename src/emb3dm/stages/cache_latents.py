@@ -8,13 +8,17 @@ from torch import Tensor
 
 from emb3dm.codecs.catalog import load_codec
 from emb3dm.config.schema import CacheLatents
-from emb3dm.data.cache import variants, write_description
+from emb3dm.data.cache import encode_in_batches, variants, write_description
 from emb3dm.data.samples import Sample, read_samples
 from emb3dm.data.shards import WHOLE, Shard
 from emb3dm.data.store import write_store
 from emb3dm.device import best_device, place
 from emb3dm.files import digest
 from emb3dm.progress import track
+from emb3dm.threads import in_threads
+
+CHUNK = 8
+"""Samples that may share a batch. Shards take whole chunks, so that their number changes no bit."""
 
 
 def run(
@@ -23,17 +27,28 @@ def run(
     device = best_device()
     model = place(load_codec(codec), device)
 
-    @torch.inference_mode()
     def encoded(name: str, samples: Sequence[Sample]) -> Iterator[Tensor]:
         settings = config.model_copy(update={"variants": 1}) if name == "val" else config
-        for sample in track(samples, f"cache {name}", len(samples)) if samples else ():
-            for images in variants(sample.read(data), model, settings, int(digest(sample.content), 16)):
-                yield model.encode(images.to(device))
+
+        @torch.inference_mode()
+        def encode(chunk: Sequence[Sample]) -> list[Tensor]:
+            records = (
+                images
+                for sample in chunk
+                for images in variants(sample.read(data), model, settings, int(digest(sample.content), 16))
+            )
+            return list(encode_in_batches(model, records, device))
+
+        chunks = shard.of([samples[first : first + CHUNK] for first in range(0, len(samples), CHUNK)])
+        # With a working size, reading is most of the work. Without, one batch may fill the memory.
+        done = in_threads(encode, chunks) if model.working_size else map(encode, chunks)
+        for records in track(done, f"cache {name}", len(chunks)) if chunks else ():
+            yield from records
 
     stores: dict[str, list[Sample]] = {"paired": [], "val": [], "clear": [], "hazy": []}
     for sample in read_samples(training_set):
         stores[sample.split if sample.is_pair else "hazy" if sample.hazy else "clear"].append(sample)
     for name, samples in stores.items():
         # Ordered by content, so that names neither change the result nor line up the unpaired sides.
-        write_store(latents / name, encoded(name, shard.of(sorted(samples, key=lambda sample: sample.content))))
+        write_store(latents / name, encoded(name, sorted(samples, key=lambda sample: sample.content)))
     write_description(latents, model, config)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from emb3dm.config.schema import Codec, Evaluate, Section
-from emb3dm.errors import UserError
+from emb3dm.errors import UserError, needs_memory
 from emb3dm.files import digest, tree_digest
 from emb3dm.processes import is_leader
 from emb3dm.stages.graph import STAGES
@@ -33,6 +33,12 @@ def recipe_digest(name: str, sections: Sequence[Section]) -> str:
     return digest([section.model_dump() for section in sections], code_digest(name), weights, version("torch"))
 
 
+def checkpoint_of(name: str, sections: Sequence[Section], paths: Mapping[str, Path], checkpoints: str) -> str:
+    """Named after all that decides the result, so that no other run's progress is resumed."""
+    fingerprint = digest(recipe_digest(name, sections), [tree_digest(paths[key]) for key in STAGES[name].inputs])
+    return f"{checkpoints.rstrip('/')}/{name}-{fingerprint[:16]}.safetensors"
+
+
 def call_stage(
     name: str,
     sections: Sequence[Section],
@@ -40,38 +46,36 @@ def call_stage(
     checkpoints: str,
     pipeline_run: Callable[[], "PipelineRun"],
     **options: Any,
-) -> str | None:
-    """Run a stage, and return its checkpoint, if it has one, in the folder or prefix `checkpoints`."""
+) -> None:
+    """Run a stage. One that trains leaves its last checkpoint in the folder or prefix `checkpoints`."""
     stage = STAGES[name]
     if missing := [str(paths[key]) for key in stage.reads if not paths[key].exists()]:
         raise UserError(f"{name} needs {', '.join(missing)}, which is not there")
     arguments: dict[str, Any] = {key: paths[key] for key in (*stage.reads, *stage.outputs)} | options
 
-    with ExitStack() as stack:
+    with needs_memory(name, stage.to_save_memory), ExitStack() as stack:
         if trains(name, sections):
-            # Named after all that decides the result, so that no other run's progress is resumed.
-            fingerprint = digest(recipe_digest(name, sections), [tree_digest(paths[key]) for key in stage.inputs])
-            arguments["checkpoint"] = f"{checkpoints.rstrip('/')}/{name}-{fingerprint[:16]}.safetensors"
+            arguments["checkpoint"] = checkpoint_of(name, sections, paths, checkpoints)
             if is_leader():
                 arguments["log"] = stack.enter_context(pipeline_run().child(name))
         elif not is_leader():
-            return None
+            return
         elif name == "evaluate":
             run = pipeline_run()
             arguments["lineage"] = run.lineage() | {"mlflow_run": run.id}
         elif name == "register":
             arguments["pipeline_run"] = pipeline_run()
         import_module(f"emb3dm.stages.{name}").run(*sections, **arguments)
-    checkpoint: str | None = arguments.get("checkpoint")
-    return checkpoint
 
 
 @contextmanager
 def marking_failure(pipeline_run: Callable[[], "PipelineRun"]) -> Iterator[None]:
     try:
         yield
-    except Exception:
+    except Exception as error:
+        if type(error).__module__.startswith("mlflow."):
+            raise UserError(f"MLflow failed; run again when it is back, and nothing is lost: {error}") from error
         if is_leader():
-            with suppress(Exception):  # MLflow may be what failed, and must not hide the first error
+            with suppress(Exception):  # MLflow may have failed too, and must not hide the first error
                 pipeline_run().fail()
         raise

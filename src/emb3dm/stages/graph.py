@@ -36,25 +36,61 @@ class Stage:
     depend on the others, and a changed test image retrains nothing."""
     trains: bool = False
     """It also takes a `checkpoint` path and a `log`."""
+    to_save_memory: str = "give it more"
 
     @property
     def reads(self) -> tuple[str, ...]:
         return (*self.inputs, "data") if self.opens_images else self.inputs
 
 
+def _smaller_batches(section: str) -> str:
+    return f"lower {section}.batch_size or {section}.crop, or raise {section}.accumulate"
+
+
 STAGES = {
     "ingest": Stage(("ingest",), ("data",), ("catalog", "data_docs")),
     "split": Stage(("split",), ("catalog",), ("split", "history")),
-    "codec": Stage(("codec",), ("training_set",), ("codec",), opens_images=True, trains=True),
-    "cache_latents": Stage(("cache_latents",), ("training_set", "codec"), ("latents",), opens_images=True),
-    "train_stage1": Stage(("train_stage1", "network", "bridge"), ("latents",), ("stage1",), trains=True),
-    "pseudo_label": Stage(("pseudo_label", "bridge"), ("latents", "stage1"), ("pseudo",)),
-    "train_stage2": Stage(("train_stage2", "network", "bridge"), ("latents", "pseudo"), ("stage2",), trains=True),
+    "codec": Stage(
+        ("codec",),
+        ("training_set",),
+        ("codec",),
+        opens_images=True,
+        trains=True,
+        to_save_memory=_smaller_batches("codec.training"),
+    ),
+    "cache_latents": Stage(
+        ("cache_latents",),
+        ("training_set", "codec"),
+        ("latents",),
+        opens_images=True,
+        to_save_memory="lower codec.working_size",
+    ),
+    "train_stage1": Stage(
+        ("train_stage1", "network", "bridge"),
+        ("latents",),
+        ("stage1",),
+        trains=True,
+        to_save_memory=_smaller_batches("train_stage1"),
+    ),
+    "pseudo_label": Stage(
+        ("pseudo_label", "bridge"),
+        ("latents", "stage1"),
+        ("pseudo",),
+        to_save_memory="lower pseudo_label.window or codec.working_size",
+    ),
+    "train_stage2": Stage(
+        ("train_stage2", "network", "bridge"),
+        ("latents", "pseudo"),
+        ("stage2",),
+        trains=True,
+        to_save_memory=_smaller_batches("train_stage2"),
+    ),
     "evaluate": Stage(
         ("evaluate", "restore", "bridge", "pseudo_label"),
         ("split", "codec", "stage1", "stage2"),
         ("model", "metrics", "details", "report"),
         opens_images=True,
+        to_save_memory="lower restore.window or codec.working_size, or empty evaluate.no_reference",
     ),
     "register": Stage(
         ("mlflow",),

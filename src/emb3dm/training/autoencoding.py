@@ -37,6 +37,7 @@ class CodecObjective(Objective):
         super().__init__()
         self.model, self.config = codec.requires_grad_(True), config
         self.train_images, self.val_images, self.images = train, val, len(train)
+        self.validation_images = len(val)
         self.size = config.crop * codec.factor
         self.discriminator = patch_discriminator()
         self.adversarial = False

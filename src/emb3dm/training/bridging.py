@@ -3,30 +3,22 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from emb3dm.bridge.process import BrownianBridge
 from emb3dm.config.schema import Bridge, BridgeTraining, Network
 from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.nn.predictor import Predictor
+from emb3dm.training.augment import recoloured, transplanted
 from emb3dm.training.objective import Batch, Objective, decibels, validation_crops
 
-
-def transplanted(pair: Tensor, scene: Tensor) -> Tensor:
-    """`scene`, a (C, H, W) clear latent, paired with itself under the haze of `pair`.
-
-    By the scattering model, hazy = t clear + (1 - t) airlight, so another scene in the same air
-    gives hazy + t (scene - clear). The transmission t is the local slope of hazy on clear.
-    """
-    clear, hazy = pair
-    local = F.avg_pool2d(torch.stack([clear, hazy, clear * clear, clear * hazy]), 3, 1, 1, count_include_pad=False)
-    variance, covariance = (local[2:] - local[0] * local[:2]).sum(1) + 1e-3
-    return torch.stack([scene, hazy + (covariance / variance).clamp(0.02, 1.2) * (scene - clear)])
+PAIRED_SCENE_SHARE = 0.5
+"""With few scenes, the chance that a crop which keeps no unpaired scene takes another pair's."""
 
 
 class BridgeObjective(Objective):
-    """An example is a `pair` (clear, hazy), the two `steps`, and each state's scaled `noise`."""
+    """An example is a `pair` (clear, hazy), the two `steps`, each state's scaled `noise`, and the draws
+    that augment it. `augmented` applies those to a whole batch, on the training device."""
 
     model: Predictor
 
@@ -35,44 +27,61 @@ class BridgeObjective(Objective):
     ) -> None:
         super().__init__()
         torch.manual_seed(config.seed)
-        self.config, self.cache = config, cache
+        self.config, self.cache, self.validation_images = config, cache, len(cache.val)
         self.bridge = BrownianBridge(bridge.timesteps, bridge.variance_factor)
         self.model = Predictor(network, cache.channels, bridge.timesteps, bidirectional)
+        self.scarcity = min(config.few_scenes * cache.variants / (len(cache.paired) + len(cache.clear)), 1)
+        self.transplants = config.transplant_share > 0
 
     def crop(self, store: Store, rng: np.random.Generator) -> Tensor:
-        return store.crop(rng, self.config.crop, self.cache.flips)
+        """With few scenes, the model must not rely on which way is up in them."""
+        turn = self.cache.statistics and rng.random() < self.scarcity
+        return store.crop(rng, self.config.crop, self.cache.statistics, turn)
 
-    def real_pair(self, rng: np.random.Generator, dehaze: bool) -> Tensor:
-        """A crop of a real pair or, to learn dehazing from, of its haze on an unpaired clear image."""
-        pair, scenes = self.crop(self.cache.paired, rng), self.cache.clear
-        unpaired = len(scenes) / (len(scenes) + len(self.cache.paired))
-        if dehaze and rng.random() < self.config.transplant_share * unpaired:
-            return transplanted(pair, self.crop(scenes, rng)[0])
-        return pair
-
-    def jittered(self, pair: Tensor, rng: np.random.Generator, dehaze: bool) -> Tensor:
-        """The pair, with its haze thinned or thickened in place.
-
-        Under the scattering model, scaling hazy - clear scales 1 - transmission.
-        """
-        jitter = self.config.density_jitter
-        hazeless = dehaze and rng.random() < self.config.clear_share
-        pair[1] = pair[0].lerp(pair[1], 0 if hazeless else 1 + rng.uniform(-jitter, jitter / 2))
-        return pair
+    def other_scene(self, rng: np.random.Generator) -> Tensor | None:
+        """A clear crop to put under a real pair's haze: of an unpaired image or, with few scenes, of another pair."""
+        unpaired, paired = self.cache.clear, self.cache.paired
+        if rng.random() < self.config.transplant_share * len(unpaired) / (len(unpaired) + len(paired)):
+            return self.crop(unpaired, rng)[0]
+        if self.transplants and rng.random() < PAIRED_SCENE_SHARE * self.scarcity:
+            return self.crop(paired, rng)[0]
+        return None
 
     def timestep(self, rng: np.random.Generator, corner_share: float) -> int:
         last = self.bridge.timesteps
         return last if rng.random() < corner_share else int(rng.integers(1, last + 1))
 
-    def noised(self, pair: Tensor, steps: tuple[int, int], rng: np.random.Generator) -> Batch:
-        noise = torch.zeros_like(pair)
+    def example_of(self, pair: Tensor, steps: tuple[int, int], rng: np.random.Generator, real: bool) -> Batch:
+        dehaze, jitter = steps[0] > 0, self.config.density_jitter
+        scene = self.other_scene(rng) if real and dehaze else None
+        density = 0 if dehaze and rng.random() < self.config.clear_share else 1 + rng.uniform(-jitter, jitter / 2)
+        saturation = 1 - self.scarcity * rng.uniform(-0.3, 1)
+        gains = np.exp(self.scarcity * (rng.normal(0, 0.15) + rng.normal(0, 0.08, 3)))
+        noise = np.zeros(pair.shape, np.float32)
         for side, step in enumerate(steps):
             if variance := self.bridge.variance(step):
-                noise[side] = torch.from_numpy(rng.standard_normal(pair.shape[1:], np.float32)) * variance**0.5
-        return {"pair": pair, "steps": torch.tensor(steps, dtype=torch.float32), "noise": noise}
+                noise[side] = rng.standard_normal(pair.shape[1:], np.float32) * variance**0.5
+        return {
+            "pair": pair,
+            "scene": pair[0] if scene is None else scene,
+            "draws": torch.from_numpy(np.array([scene is not None, density, saturation, *gains], np.float32)),
+            "steps": torch.from_numpy(np.array(steps, np.float32)),
+            "noise": torch.from_numpy(noise),
+        }
+
+    def augmented(self, batch: Batch) -> Tensor:
+        """The pairs, with their new scenes and densities. Scaling hazy - clear scales 1 - transmission."""
+        (clear, hazy), draws = batch["pair"].unbind(1), batch["draws"]
+        if self.transplants:
+            scene, moved = batch["scene"], draws[:, 0, None, None, None] > 0
+            if self.cache.statistics:
+                scene = recoloured(scene, draws[:, 2], draws[:, 3:])
+            hazy = torch.where(moved, transplanted(clear, hazy, scene, self.cache.statistics), hazy)
+            clear = torch.where(moved, scene, clear)
+        return torch.stack([clear, clear.lerp(hazy, draws[:, 1, None, None, None])], 1)
 
     def forward(self, batch: Batch) -> Tensor:
-        pair, steps = batch["pair"], batch["steps"]
+        pair, steps = self.augmented(batch), batch["steps"]
         states = self.bridge.mean(pair, pair.flip(1), steps[..., None, None, None]) + batch["noise"]
         sides = self.model.sides
         errors = (self.model(states, steps) - pair[:, :sides]).abs().mean((2, 3, 4))

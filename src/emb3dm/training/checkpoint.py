@@ -5,10 +5,12 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from torch.optim import Optimizer
 
+from emb3dm.errors import UserError
 from emb3dm.storage import reading
 from emb3dm.weights import save_tensors
 
@@ -20,7 +22,7 @@ class Progress:
     history: list[list[float]] = field(default_factory=list)
     """A row per validation: step, mean loss since the last one, score."""
     best: Tensors = field(default_factory=dict)
-    """The averaged weights at the highest score."""
+    """The latest averaged weights whose score was near the highest."""
     step: int = 0
     loss_sum: float = 0.0
     """Total loss of the steps since the last validation."""
@@ -58,7 +60,11 @@ def load_checkpoint(location: str | None) -> tuple[Progress, dict[str, Tensors]]
         if path is None:
             return Progress(), {}
         parts: dict[str, Tensors] = {}
-        for key, value in load_file(path).items():
+        try:
+            tensors = load_file(path)
+        except SafetensorError as error:
+            raise UserError(f"the checkpoint {location} is damaged ({error}); delete it to start afresh") from error
+        for key, value in tensors.items():
             group, name = key.split("/", 1)
             parts.setdefault(group, {})[name] = value
     counters = parts.pop("progress")

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from emb3dm.config.schema import Training
-from emb3dm.device import best_device, mixed_precision, place
+from emb3dm.device import best_device, mixed_precision, place, reuse_freed_memory
 from emb3dm.processes import rank, world_size
 from emb3dm.training.checkpoint import Tensors, restore_state, state_of
 from emb3dm.training.muon import Muon
@@ -18,6 +18,7 @@ class Engine:
 
     def __init__(self, objective: Objective, config: Training) -> None:
         self.device, self.objective, self.config = best_device(), objective, config
+        reuse_freed_memory()
         self.put_on_device()
         self.weights = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
         convolutions = [name for name, weight in self.weights.items() if name.startswith("model.") and weight.ndim > 2]
@@ -31,6 +32,15 @@ class Engine:
 
     def put_on_device(self) -> None:
         place(self.objective, self.device)
+
+    def compile(self) -> None:
+        """Fuse the objective's small operations. PyTorch needs a C++ compiler and Python's headers for that."""
+        try:
+            torch.compile(torch.neg)(torch.ones(2, device=self.device))
+        except RuntimeError as error:
+            print(f"training is not compiled, and so is slower: {str(error).splitlines()[0]}", flush=True)
+        else:
+            self.objective.compile(dynamic=False)
 
     def micro_batches(self, step: int) -> Iterator[Batch]:
         """This process's share of the step's batch, in `accumulate` parts."""

@@ -1,11 +1,12 @@
 """The one training loop: the codec and both stages run through it, in one process or many."""
 
+import copy
 import math
 import threading
 from collections.abc import Callable
 
 import torch
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from emb3dm.config.schema import Training
 from emb3dm.device import mixed_precision, place
@@ -18,6 +19,10 @@ from emb3dm.training.objective import Objective
 
 Log = Callable[[int, float, float], None]
 """Receives each validation's step, mean training loss and score."""
+
+IMAGE_NOISE_DB = 1.0
+"""About how much one image's score moves by chance. Earlier weights are kept only if they lead by more than
+that leaves in the mean, or a single validation image would often pick half-trained ones."""
 
 
 def planned_steps(config: Training, images: int) -> int:
@@ -53,16 +58,19 @@ def train(
     """
     steps = planned_steps(config, objective.images)
     progress, saved = load_checkpoint(checkpoint)
-    average = AveragedModel(objective.model).eval().requires_grad_(False)
+    average = copy.deepcopy(objective.model).eval().requires_grad_(False)
     if saved:
         objective.load_state_dict(saved.pop("objective"))
         average.load_state_dict(saved.pop("average"))
     engine = _engine(name, objective, config)
+    if config.compile_from is not None and steps >= config.compile_from:
+        engine.compile()
     place(average, engine.device)
     if saved:
         engine.restore_optimizer(saved.pop("optimizer"))
         if is_leader():
             print(f"{name}: resuming at step {progress.step} of {steps}", flush=True)
+    averaged, trained = list(average.parameters()), list(objective.model.parameters())
     loss_sum = torch.tensor(progress.loss_sum, device=engine.device)
 
     def validate() -> None:
@@ -70,11 +78,11 @@ def train(
         loss = engine.mean(float(loss_sum)) / (progress.step - since)
         loss_sum.zero_()
         with torch.no_grad(), mixed_precision(engine.device, config.precision):
-            score = engine.mean(objective.validate(average.module, engine.device))
+            score = engine.mean(objective.validate(average, engine.device))
         if not math.isfinite(loss + score):
             raise UserError(f"{name} diverged before step {progress.step}: lower {name}.learning_rate")
-        if all(score > row[2] for row in progress.history):
-            progress.best = {key: value.to("cpu", copy=True) for key, value in average.module.state_dict().items()}
+        if all(score > row[2] - IMAGE_NOISE_DB / objective.validation_images**0.5 for row in progress.history):
+            progress.best = {key: value.to("cpu", copy=True) for key, value in average.state_dict().items()}
         progress.history.append([progress.step, loss, score])
         bar.set_postfix_str(f"loss {loss:.4f}, validation {score:.2f} dB", refresh=False)
 
@@ -90,11 +98,10 @@ def train(
     bar, stop = track(range(progress.step, steps), name, steps, progress.step), threading.Event()
     with on_sigterm(stop.set):
         for step in bar:
-            objective.begin(step, steps, average.module)
+            objective.begin(step, steps, average)
             loss_sum += engine.step(step, learning_rate(config, step, steps))
             # A short memory at first, or the random initial weights would linger in the average.
-            average.multi_avg_fn = get_ema_multi_avg_fn(min(config.ema_decay, step / (step + 9)))
-            average.update_parameters(objective.model)
+            get_ema_multi_avg_fn(min(config.ema_decay, step / (step + 9)))(averaged, trained, None)
             progress.step = step + 1
             if progress.step % config.validate_every == 0 or progress.step == steps:
                 validate()

@@ -20,6 +20,7 @@ class Objective(nn.Module, ABC):
     model: nn.Module
     images: int
     """How many images there are to learn from, which bounds the training's length."""
+    validation_images: int
 
     def begin(self, step: int, steps: int, averaged: nn.Module) -> None:
         """Called before each step, with the averaged weights of `model`."""
@@ -40,6 +41,8 @@ class Objective(nn.Module, ABC):
         """Part of a step's batch. Each example has a seed of its own, so that a step's batch is
         the same after a restart and however it is shared among processes."""
         batch = default_collate([self.example(np.random.default_rng([seed, step, i])) for i in members])
+        if device.type == "cuda":  # a copy from pageable memory would wait for the GPU
+            batch = {name: values.pin_memory() for name, values in batch.items()}
         return {name: values.to(device, non_blocking=True) for name, values in batch.items()}
 
 

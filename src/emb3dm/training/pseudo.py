@@ -53,6 +53,6 @@ def label(
         for first in range(0, len(members), per_batch):
             known = torch.stack([store[index][position] for index in members[first : first + per_batch]]).to(device)
             seed = int(np.random.default_rng([config.seed, side == "clear", members[first]]).integers(2**63))
-            with mixed_precision(device):
+            with mixed_precision(device, "fp32" if device.type == "cpu" else "auto"):
                 made = sample(bridge, predict, known, config.steps, seed if config.stochastic else None)
             yield from torch.stack([known, made] if side == "clear" else [made, known], 1)

@@ -59,9 +59,8 @@ class Stage1Objective(BridgeObjective):
                 steps = self.steps(rng, rng.random() < self.config.dehaze_share)
             else:
                 steps = self.timestep(rng, 0), self.timestep(rng, 0)
-            dehaze = steps[0] > 0
-            pair = self.jittered(self.real_pair(rng, dehaze), rng, dehaze)
-        return {**self.noised(pair, steps, rng), "pseudo": torch.tensor(pseudo)}
+            pair = self.crop(self.cache.paired, rng)
+        return {**self.example_of(pair, steps, rng, not pseudo), "pseudo": torch.tensor(pseudo)}
 
     def forward(self, batch: Batch) -> Tensor:
         if self.teacher is None or self.learning is None:

@@ -20,6 +20,5 @@ class Stage2Objective(BridgeObjective):
 
     def example(self, rng: np.random.Generator) -> Batch:
         real = rng.random() < self.config.real_share
-        pair = self.real_pair(rng, dehaze=True) if real else self.crop(self.pseudo, rng)
-        steps = self.timestep(rng, self.config.corner_share), 0
-        return self.noised(self.jittered(pair, rng, dehaze=True), steps, rng)
+        pair = self.crop(self.cache.paired if real else self.pseudo, rng)
+        return self.example_of(pair, (self.timestep(rng, self.config.corner_share), 0), rng, real)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from emb3dm.config.params import to_yaml
 from emb3dm.config.schema import Params
-from emb3dm.data.images import find_files
-from emb3dm.data.pairing import pair_up
+from emb3dm.data.pair_table import TABLE
+from emb3dm.data.pairing import discover
 from emb3dm.data.synthesis import write_demo_data
+from emb3dm.data.walk import find_files
 from emb3dm.errors import UserError, listing
 from emb3dm.files import write_text
 from emb3dm.programs import DVC, output_of
@@ -29,7 +30,7 @@ IGNORED = """\
 
 
 def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Path]:
-    """Each image's place below `data/`, and the user's file that goes there."""
+    """Each image's and table's place below `data/`, and the user's file that goes there."""
     copies: dict[Path, Path] = {}
     for source, place in sources:
         images, others = find_files(source)
@@ -37,7 +38,9 @@ def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Pat
             raise UserError(f"no images in {source}")
         if workspace.resolve().is_relative_to(source.resolve()):
             raise UserError(f"{workspace} lies inside {source}, which must stay as it is")
-        if others:
+        if place == Path():
+            images += [name for name in others if name.name.casefold() == TABLE]
+        if others := sorted(set(others) - set(images)):
             print(
                 f"{len(others)} files in {source} are not of a known image type, and are left out:\n{listing(others)}"
             )
@@ -52,14 +55,17 @@ def create(
     existed = workspace.exists()
     if existed and (not workspace.is_dir() or any(workspace.iterdir())):
         raise UserError(f"{workspace} already exists and is not an empty folder")
+    if data and data.is_file():
+        raise UserError(f"--data takes a folder, not {data}. A table of pairs goes in that folder, as {TABLE}.")
     sources = [(data, Path())] if data else []
     for side, folders in (("hazy", hazy), ("clear", clear)):
         sources += [(folder, Path("unpaired", side, f"set-{number}")) for number, folder in enumerate(folders, 1)]
     copies = _copies(workspace, sources)
-    if data and (found := len(pair_up(copies).pairs)) < params.ingest.min_pairs:
+    if data and (found := len(discover(data).pairs)) < params.ingest.min_pairs:
         raise UserError(
             f"{data} holds {found} hazy/clear pairs, and {params.ingest.min_pairs} are needed (ingest.min_pairs). "
-            "Pairs share a name, as hazy/01.jpg and clear/01.jpg or 01_hazy.jpg and 01_GT.jpg do."
+            "Pairs share a name, as hazy/01.jpg and clear/01.jpg or 01_hazy.jpg and 01_GT.jpg do, "
+            f"or are listed in a {TABLE} with the columns hazy and clear."
         )
 
     workspace.mkdir(parents=True, exist_ok=True)

@@ -1,16 +1,18 @@
 """Running one stage on a workspace's files, as `dvc.yaml` asks."""
 
 from contextlib import nullcontext
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from emb3dm import storage
 from emb3dm.config.params import read_params
+from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
 from emb3dm.files import digest, file_digest
 from emb3dm.processes import is_leader, launch, world_size
 from emb3dm.programs import output_of
-from emb3dm.stages.call import call_stage, marking_failure, trains
+from emb3dm.stages.call import call_stage, checkpoint_of, marking_failure, trains
 from emb3dm.stages.graph import PATHS, STAGES
 from emb3dm.stages.sources import code_digest
 
@@ -25,6 +27,15 @@ def git_commit() -> str:
         return "unknown"
 
 
+def discard_checkpoint_before(name: str, params: Params, paths: dict[str, Path], checkpoints: str) -> None:
+    """A stage cannot discard its own: killed before DVC has recorded its outputs, it would start from nothing."""
+    if (before := {later: earlier for earlier, later in pairwise(STAGES)}.get(name)) is None:
+        return
+    sections = [getattr(params, section) for section in STAGES[before].sections]
+    if trains(before, sections) and all(paths[key].exists() for key in STAGES[before].inputs):
+        storage.delete(checkpoint_of(before, sections, paths, checkpoints))
+
+
 def run_stage(name: str, processes: int, checkpoints: str) -> None:
     if name not in STAGES:
         raise UserError(f"there is no stage {name!r}; the stages are {', '.join(STAGES)}")
@@ -35,6 +46,8 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
         launch(processes, "emb3dm", "stage", name, "--checkpoints", checkpoints)
         return
     paths = {key: Path(path) for key, path in PATHS.items()}
+    if is_leader():
+        discard_checkpoint_before(name, params, paths, checkpoints)
 
     def pipeline_run() -> "PipelineRun":
         """Stages that see the same parameters, data and code belong to one pipeline run."""
@@ -46,6 +59,4 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
 
     # Until the data has been accepted, there is no run to mark.
     with nullcontext() if name in ("ingest", "split") else marking_failure(pipeline_run):
-        checkpoint = call_stage(name, sections, paths, checkpoints, pipeline_run)
-    if checkpoint and is_leader():
-        storage.delete(checkpoint)
+        call_stage(name, sections, paths, checkpoints, pipeline_run)

@@ -1,0 +1,56 @@
+"""How a model treats clear photos and real haze, and a sheet of before and after to look at.
+
+python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png
+"""
+
+import sys
+from pathlib import Path
+from statistics import fmean
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from emb3dm import Dehazer, read_photo, write_photo
+from emb3dm.config.schema import Evaluate
+from emb3dm.data.photo import Photo
+from emb3dm.data.pixels import from_batch, to_batch
+from emb3dm.data.samples import read_samples
+from emb3dm.data.walk import find_files
+from emb3dm.evaluation.metrics import Scorer
+from emb3dm.stages.graph import PATHS
+
+PANEL_WIDTH, BLACK = 600, 2
+
+
+def enlarged(image: Tensor) -> Tensor:
+    return from_batch(F.interpolate(to_batch(image), scale_factor=4, mode="bicubic"))
+
+
+def black_share(image: Tensor) -> float:
+    return float((image.amax(2) <= BLACK).float().mean())
+
+
+def main(workspace: str, folder: str, sheet: str) -> None:
+    root, psnr = Path(workspace), Scorer(Evaluate(no_reference=[])).peak_ratio
+    dehazer = Dehazer.load(root / PATHS["model"])
+    test = [s.only("clear") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
+    kept = sorted(psnr(dehazer(clear), clear) for sample in test for clear in sample.read(root / "data"))
+    low = sum(value < 30 for value in kept)
+    print(f"{len(kept)} clear test images against themselves: mean {fmean(kept):.1f} dB, ", end="")
+    print(f"least {kept[0]:.1f}, {low} under 30")
+
+    rows = []
+    for name in find_files(Path(folder))[0]:
+        hazy = read_photo(Path(folder, name)).pixels
+        result = dehazer(hazy)
+        agreement = psnr(dehazer(enlarged(hazy)), enlarged(result))
+        blacks = f"{black_share(hazy):.2%} -> {black_share(result):.2%} black"
+        print(f"{name}: {psnr(result, hazy):.1f} dB from its input, {blacks}, {agreement:.1f} dB from a 4x copy's")
+        shape = round(PANEL_WIDTH * hazy.shape[0] / hazy.shape[1]), PANEL_WIDTH
+        rows.append(torch.cat([from_batch(to_batch(image, shape)) for image in (hazy, result)], 1))
+    write_photo(sheet, Photo(torch.cat(rows)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,100 @@
+"""Colour with more than 8 bits, which Pillow would cut to 8: PNG, TIFF and HEIC, as uint16 arrays."""
+
+import zlib
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+from PIL.ExifTags import Base
+
+EXIF_HEADER = b"Exif\0\0"
+PNG_HEADER_BYTES = 33
+
+DESCRIPTIVE = {
+    *(Base.ImageDescription, Base.Make, Base.Model, Base.Software, Base.DateTime, Base.Artist, Base.Copyright),
+    *(Base.XResolution, Base.YResolution, Base.ResolutionUnit, Base.ExifOffset, Base.GPSInfo),
+}
+"""A TIFF file keeps these among the tags that lay out its pixels."""
+
+
+def described(tags: Image.Exif) -> Image.Exif:
+    kept = Image.Exif()
+    for tag in DESCRIPTIVE & tags.keys():
+        kept[tag] = dict(tags.get_ifd(tag)) if tag in (Base.ExifOffset, Base.GPSInfo) else tags[tag]
+    return kept
+
+
+def is_deep(image: Any) -> bool:
+    """For a Pillow image that is open, and not yet loaded."""
+    if image.format == "TIFF":
+        return image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample]
+    if image.format == "PNG":
+        return any(";16" in tile.args for tile in image.tile)
+    return bool(image.format == "HEIF" and image.info["bit_depth"] > 8)
+
+
+def decode(image: Any, content: bytes) -> np.ndarray:
+    """The values in the file `content`, which `image` has open, turned upright."""
+    import imagecodecs
+    import pillow_heif
+
+    if image.format == "HEIF":
+        return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
+    if image.format == "PNG":
+        values = imagecodecs.png_decode(content)
+    else:
+        values = imagecodecs.tiff_decode(content)
+        planar = image.tag_v2.get(Base.PlanarConfiguration) == 2
+        values = (np.moveaxis(values, 0, -1) if planar else values)[..., : len(image.mode)]
+    orientation = image.getexif().get(Base.Orientation, 1)
+    if orientation in (5, 6, 7, 8):
+        values = values.swapaxes(0, 1)
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+
+
+def _png(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
+    import imagecodecs
+
+    content = memoryview(imagecodecs.png_encode(values, level=options["compress_level"]))
+    file.write(content[:PNG_HEADER_BYTES])
+    if profile := metadata.get("icc_profile"):
+        PngImagePlugin.putchunk(file, b"iCCP", b"profile\0\0" + zlib.compress(profile))
+    if exif := metadata.get("exif"):
+        PngImagePlugin.putchunk(file, b"eXIf", exif.removeprefix(EXIF_HEADER))
+    file.write(content[PNG_HEADER_BYTES:])
+
+
+def _tiff(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
+    """An EXIF block is a TIFF file with no pixels. Here it gets them, as one uncompressed strip."""
+    height, width, channels = np.atleast_3d(values).shape
+    given = Image.Exif()
+    given.load(metadata.get("exif", b""))
+    tags = described(given)
+    tags.endian = "<"
+    layout = {
+        Base.ImageWidth: width,
+        Base.ImageLength: height,
+        Base.BitsPerSample: (8 * values.itemsize,) * channels,
+        Base.Compression: 1,
+        Base.PhotometricInterpretation: 1 if channels < 3 else 2,
+        Base.StripOffsets: 0,  # Pillow adds the length of the tags
+        Base.SamplesPerPixel: channels,
+        Base.RowsPerStrip: height,
+        Base.StripByteCounts: values.nbytes,
+        Base.ExtraSamples: None if channels % 2 else 2,
+        Base.InterColorProfile: metadata.get("icc_profile"),
+    }
+    tags.update({tag: value for tag, value in layout.items() if value is not None})
+    file.write(tags.tobytes().removeprefix(EXIF_HEADER))
+    file.write(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
+
+
+def _heif(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
+    import pillow_heif
+
+    height, width, channels = np.atleast_3d(values).shape
+    mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + ";16"
+    pillow_heif.encode(mode, (width, height), values.tobytes(), file, **options, **metadata)
+
+
+WRITERS = {"PNG": _png, "TIFF": _tiff, "HEIF": _heif}

@@ -1,0 +1,35 @@
+"""Finding the images in a folder."""
+
+import os
+from pathlib import Path
+
+from emb3dm.data.images import EXTENSIONS
+from emb3dm.errors import UserError
+
+
+def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The images below `folder`, and the other files, relative to it and sorted.
+
+    Links are followed, except into a loop. Hidden files and system litter are passed over.
+    """
+    found: list[Path] = []
+
+    def walk(here: Path, above: frozenset[Path]) -> None:
+        if (real := (folder / here).resolve()) in above:
+            return
+        for entry in os.scandir(real):
+            if entry.name.startswith(".") or entry.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
+                continue
+            if entry.is_dir():
+                walk(here / entry.name, above | {real})
+            else:
+                found.append(here / entry.name)
+
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder")
+    walk(Path(), frozenset())
+    found.sort()
+    return (
+        [path for path in found if path.suffix.lower() in EXTENSIONS],
+        [path for path in found if path.suffix.lower() not in EXTENSIONS],
+    )

@@ -1,0 +1,177 @@
+"""Stages that are killed, or whose disk or servers fail, under real DVC, MLflow and S3."""
+
+import json
+import random
+import shutil
+import socket
+import socketserver
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
+
+import pytest
+from mlflow import MlflowClient
+
+from emb3dm.config.params import to_yaml
+from emb3dm.errors import UserError
+from emb3dm.stages.graph import STAGES
+from emb3dm.workspace.stage import run_stage
+from tests.helpers import TINY_OPTIONS, contents, shell, tiny, write_pairs
+from tests.servers import running, wait_until
+
+LONGER = ["train_stage1.steps=300", "train_stage1.max_epochs=null"]
+
+
+def results(workspace):
+    return contents(workspace / "artifacts"), (workspace / "reports/metrics.json").read_bytes()
+
+
+@pytest.fixture
+def workspace(trained, tmp_path, monkeypatch):
+    folder = shutil.copytree(trained, tmp_path / "w")
+    (folder / "params.yaml").write_text(to_yaml(tiny(*LONGER)))
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def undisturbed(trained, tmp_path_factory):
+    folder = shutil.copytree(trained, tmp_path_factory.mktemp("undisturbed") / "w")
+    (folder / "params.yaml").write_text(to_yaml(tiny(*LONGER)))
+    shell("emb3dm", "stage", "train_stage1", cwd=folder)
+    return contents(folder / "artifacts/stage1")
+
+
+@contextmanager
+def relayed(url):
+    """Another address for a test's server, and a function that cuts it off as if it had stopped."""
+    connections = []
+
+    def pump(source, target):
+        with suppress(OSError):
+            while data := source.recv(65536):
+                target.sendall(data)
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as server:
+                connections.extend([self.request, server])
+                threading.Thread(target=pump, args=(server, self.request), daemon=True).start()
+                pump(self.request, server)
+
+    def cut():
+        relay.shutdown()
+        relay.socket.close()
+        for connection in connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    relay = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay)
+    relay.daemon_threads = True
+    threading.Thread(target=relay.serve_forever, args=(0.01,), daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{relay.server_address[1]}", cut
+    finally:
+        cut()
+
+
+def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(tmp_path):
+    shell("emb3dm", "init", "alone", "--data", write_pairs(tmp_path / "data", range(10)), *TINY_OPTIONS, cwd=tmp_path)
+    alone, killed = tmp_path / "alone", shutil.copytree(tmp_path / "alone", tmp_path / "killed")
+    started = {}
+    with running(["dvc", "repro"], alone) as process:
+        for name in STAGES:
+            wait_until(lambda name=name: f"> emb3dm stage {name}" in process.log.read_text(), process)
+            started[name] = time.monotonic()
+        assert process.wait(300) == 0
+    ends, rng = [*list(started.values())[1:], time.monotonic()], random.Random(0)
+    for (name, start), end in zip(started.items(), ends, strict=True):
+        with running(["dvc", "repro", name], killed) as process, suppress(AssertionError):
+            wait_until(lambda name=name: f"> emb3dm stage {name}" in process.log.read_text(), process)
+            time.sleep(rng.uniform(0.5, 1) * (end - start))  # the first half is spent on imports
+        assert process.returncode in (0, -9), process.log.read_text()
+    shell("dvc", "repro", cwd=killed)
+    assert results(killed) == results(alone)
+    client = MlflowClient(f"sqlite:///{killed}/mlflow.db")
+    assert client.get_model_version_by_alias("emb3dm", "challenger").status == "READY"
+
+
+def test_a_stage_killed_before_dvc_records_it_does_not_train_again(workspace, undisturbed, capsys):
+    run_stage("train_stage1", 1, "checkpoints")
+    shutil.rmtree("artifacts/stage1")
+    run_stage("train_stage1", 1, "checkpoints")
+    assert "resuming at step 300 of 300" in capsys.readouterr().out
+    assert contents(workspace / "artifacts/stage1") == undisturbed
+
+
+@pytest.mark.parametrize("change", ["parameters", "data"])
+def test_another_runs_checkpoint_is_not_resumed(workspace, capsys, change):
+    (workspace / "params.yaml").write_text(to_yaml(tiny("train_stage1.steps=4")))
+    run_stage("train_stage1", 1, "checkpoints")
+    setting = "train_stage1.density_jitter=0.01" if change == "parameters" else "cache_latents.seed=1"
+    (workspace / "params.yaml").write_text(to_yaml(tiny("train_stage1.steps=4", setting)))
+    run_stage("cache_latents", 1, "checkpoints")
+    run_stage("train_stage1", 1, "checkpoints")
+    assert "resuming" not in capsys.readouterr().out and len(list((workspace / "checkpoints").iterdir())) == 2
+
+
+@pytest.mark.parametrize("name", ["split", "cache_latents", "train_stage1", "pseudo_label", "evaluate"])
+def test_a_write_that_finds_no_room_is_a_plain_error_and_the_rerun_is_whole(trained, workspace, name):
+    """The kernel refuses to let a file grow, as it does on a full disk. MLflow's own file is spared."""
+    (workspace / "params.yaml").write_text(to_yaml(tiny()))
+    script = f"""
+import resource, emb3dm.stages.{name} as stage
+run = stage.run
+def limited(*sections, **paths):
+    paths.pop("log", None)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, -1))
+    try:
+        run(*sections, **paths)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))
+stage.run = limited
+import emb3dm.__main__
+"""
+    printed = shell(sys.executable, "-c", script, "stage", name, status=1)
+    assert "File too large" in printed and "Traceback" not in printed
+    assert not list(workspace.rglob("*.partial")) and not list(workspace.glob("checkpoints/*"))
+    run_stage(name, 1, "checkpoints")
+    assert results(workspace) == results(trained)
+
+
+def test_when_s3_stops_the_run_fails_and_later_resumes(workspace, undisturbed, s3, bucket):
+    command = ["emb3dm", "stage", "train_stage1", "--checkpoints", f"s3://{bucket}/checkpoints"]
+    with (
+        relayed(s3.meta.endpoint_url) as (url, cut),
+        running(command, workspace, AWS_ENDPOINT_URL=url, AWS_MAX_ATTEMPTS="2") as process,
+    ):
+        wait_until(lambda: s3.list_objects_v2(Bucket=bucket)["KeyCount"], process)
+        cut()
+        assert process.wait(300) == 1
+    assert f"error: s3://{bucket}/checkpoints" in process.log.read_text()
+    assert "resuming at step" in shell(*command)
+    assert contents(workspace / "artifacts/stage1") == undisturbed
+
+
+def test_when_mlflow_stops_training_goes_on_and_registering_waits(workspace, undisturbed, mlflow_server):
+    command = ["emb3dm", "stage", "train_stage1"]
+    with relayed(mlflow_server) as (url, cut):
+        variables = {"MLFLOW_TRACKING_URI": url, "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1"}
+        with running(command, workspace, **variables) as process:
+            wait_until(lambda: list(workspace.glob("checkpoints/*.safetensors")), process)
+            cut()
+            assert process.wait(300) == 0 and "goes on without logging" in process.log.read_text()
+        printed = shell("emb3dm", "stage", "register", status=1, **variables)
+    assert "MLflow failed" in printed and "Traceback" not in printed
+    assert contents(workspace / "artifacts/stage1") == undisturbed
+    shell("emb3dm", "stage", "register", MLFLOW_TRACKING_URI=mlflow_server)
+    run_id = json.loads((workspace / "reports/registration.json").read_text())["run_id"]
+    assert len(MlflowClient(mlflow_server).get_metric_history(run_id, "stage1.loss")) == 15
+
+
+def test_running_out_of_memory_names_the_setting(workspace):
+    (workspace / "params.yaml").write_text(to_yaml(tiny("train_stage2.crop=30000000")))
+    with pytest.raises(UserError, match=r"out of memory: lower train_stage2\.batch_size or train_stage2\.crop"):
+        run_stage("train_stage2", 1, "checkpoints")
