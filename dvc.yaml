@@ -10,6 +10,7 @@ stages:
     - src/emb3dm/data/catalog.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/expectations.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/names.py
@@ -18,6 +19,7 @@ stages:
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/data/walk.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
@@ -37,10 +39,12 @@ stages:
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/splits.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
     - src/emb3dm/stages/split.py
@@ -66,11 +70,13 @@ stages:
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/deep.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
@@ -110,12 +116,14 @@ stages:
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
     - src/emb3dm/data/deep.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/shards.py
     - src/emb3dm/data/store.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
@@ -144,12 +152,9 @@ stages:
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
-    - src/emb3dm/data/deep.py
-    - src/emb3dm/data/images.py
-    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
-    - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
@@ -225,12 +230,9 @@ stages:
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/cache.py
-    - src/emb3dm/data/deep.py
-    - src/emb3dm/data/images.py
-    - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
-    - src/emb3dm/data/samples.py
     - src/emb3dm/data/store.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
@@ -279,10 +281,12 @@ stages:
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/deep.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/evaluation/curves.py
@@ -344,6 +348,7 @@ stages:
     - src/emb3dm/data/catalog.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
+    - src/emb3dm/data/exif.py
     - src/emb3dm/data/held_out.py
     - src/emb3dm/data/images.py
     - src/emb3dm/data/names.py
@@ -352,6 +357,7 @@ stages:
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/tables.py
     - src/emb3dm/data/walk.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py

@@ -51,9 +51,10 @@ def main(workspace: str, steps: str) -> None:
             return bench.params(*settings, *in_both_stages("compile_from=1"))
 
         def report(name: str, used: Params, latents: Path, *stages: Path) -> None:
-            best = max((bench.dehazer(used, latents, stage) for stage in stages), key=bench.validation)
-            scores = f"validation {bench.validation(best):.2f}, test {bench.test(best)}"
-            print(f"{name}: {scores}, {bench.training_seconds / 60:.1f} core-minutes", flush=True)
+            dehazers = [bench.dehazer(used, latents, stage) for stage in stages]
+            scores = [(bench.validation(dehazer), bench.test(dehazer)) for dehazer in dehazers]
+            each = "; ".join(f"validation {validation:.2f}, test {test}" for validation, test in scores)
+            print(f"{name}: {max(scores)[1]} in {bench.training_seconds / 60:.1f} core-minutes ({each})", flush=True)
             bench.training_seconds = 0
 
         # The controls spend all their steps on dehazing, and keep every augmentation that pairs allow.

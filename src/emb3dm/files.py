@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from emb3dm.errors import UserError
+
+PACKAGE = Path(__file__).parent
 
 
 def file_digest(path: Path) -> str:
@@ -34,6 +37,8 @@ def replacing(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{digest(path.name)[:16]}.partial")  # the name itself may be as long as names get
     try:
         yield scratch
+        with scratch.open("r+b") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the new name on an empty file
         scratch.replace(path)
     except OSError as error:
         if error.errno and error.filename in (None, str(scratch)):  # a full disk's error names no file

@@ -41,6 +41,8 @@ def test_nothing_is_overwritten_unasked(command, model, tmp_path):
     assert command(*words, "--seed", 1)[0] == 0 and contents(tmp_path / "in/out") == first
     assert command(*words, "--seed", 1, "--overwrite")[0] == 0 and contents(tmp_path / "in/out") != first
     assert len(names(tmp_path / "in/out")) == 2
+    save(tmp_path / "in/out/mine.png", scene(2))
+    assert "mine.png" in command(*words, "--overwrite")[0]
 
 
 @pytest.mark.parametrize(
@@ -85,6 +87,7 @@ def test_score_finds_the_truth_as_ingest_does(tmp_path):
     (tmp_path / "listed/pairs.csv").write_text("hazy,clear\n01_hazy.png,truth.png")
     assert scored("out", "both")["psnr"] == scored("out", "listed")["psnr"] == pytest.approx(80)
     assert scored("out", "both")["not_images"] == [str(tmp_path / "out/notes.txt")]
+    assert (scored("both", "both")["count"], len(scored("both", "both")["not_predictions"])) == (1, 1)
     write_pairs(tmp_path / "pairs", [1])
     with pytest.raises(UserError, match="swapped"):
         scored("pairs/clear", "pairs/hazy")

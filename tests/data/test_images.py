@@ -6,7 +6,7 @@ import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import Image, ImageCms, ImageOps
+from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from emb3dm import read_photo, write_photo
@@ -165,3 +165,39 @@ def test_a_cut_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(UserError, match=r"cut\.jpg.*truncated"):
         read_photo(path)
+
+
+@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp", "avif", "heic"])
+def test_a_cameras_odd_tags_change_nothing(tmp_path, extension):
+    """A stale width, and a resolution that is text."""
+    entries = [(Base.ImageWidth, 3, 1, b"\x09\0\0\0"), (Base.Orientation, 3, 1, b"\6\0\0\0"), (282, 2, 3, b"72\0\0")]
+    block = b"Exif\0\0II*\0\x08\0\0\0\3\0" + b"".join(struct.pack("<HHI4s", *each) for each in entries) + bytes(4)
+    given = save(tmp_path / "in.jpg", pixels := scene(0, 200, 240), exif=block, quality=95)
+    write_photo(tmp_path / f"out.{extension}", read_photo(given))
+    assert error(read_photo(tmp_path / f"out.{extension}").pixels, np.rot90(pixels, -1)) < 5
+
+
+def test_an_exif_block_of_junk_is_dropped(tmp_path):
+    photo = read_photo(save(tmp_path / "in.png", scene(0), exif=b"no EXIF at all"))
+    assert error(photo.pixels, scene(0)) == 0 and "exif" not in photo.metadata
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+def test_colours_that_are_described_without_a_profile_stay_so(tmp_path, scale):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", struct.pack(">I", 55555))
+    wide = {"color_primaries": 9, "transfer_characteristics": 18, "matrix_coefficients": 9, "full_range_flag": 1}
+    for extension, metadata in (("png", {"pnginfo": chunks}), ("heic", {"nclx_profile": wide})):
+        write_photo(tmp_path / f"in.{extension}", Photo.from_array(scene(0, 200, 240) * scale, metadata))
+        write_photo(tmp_path / f"out.{extension}", read_photo(tmp_path / f"in.{extension}"))
+    assert Image.open(tmp_path / "out.png").info["gamma"] == 0.55555
+    assert pillow_heif.open_heif(tmp_path / "out.heic").info["nclx_profile"].items() >= wide.items()
+    assert error(read_photo(tmp_path / "out.heic").pixels.numpy() / scale, scene(0, 200, 240)) < 3
+
+
+@pytest.mark.parametrize("format_name", ["JPEG", "BMP"])
+def test_only_real_transparency_is_refused_where_it_would_be_lost(format_name):
+    pixels = np.full((5, 5, 4), 255, np.uint8)
+    assert read_photo(encode_photo(Photo.from_array(pixels), format_name)).alpha is None
+    with pytest.raises(UserError, match="transparency"):
+        encode_photo(Photo.from_array(pixels // 2), format_name)

@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from emb3dm.data.pairing import pair_up
+from emb3dm.data.names import part_of
+from emb3dm.data.pairing import discover, pair_up
 from emb3dm.errors import UserError
 
 LAYOUTS = {
@@ -16,6 +17,7 @@ LAYOUTS = {
     "renamed truth": {"hazy/01_hazy.png": "GT/01_hazy.png"},
     "parts": {"train/INPUT/1.png": "train/Target/1.png", "test_hazy/1.png": "test_gt/1.png"},
     "nested": {"hazy/day 1/val/a.png": "clean/day 1/val/a.png", "hazy/day 2/val/a.png": "clean/day 2/val/a.png"},
+    "a folder per scene": {"a/hazy.jpg": "a/gt.jpg", "b/hazy.jpg": "b/gt.jpg"},
     "accents": {"Foggy/e\u0301te\u0301 1.jpg": "Ground Truth/Été 1.png"},
 }
 
@@ -38,3 +40,24 @@ def test_what_is_not_a_pair():
 def test_an_ambiguous_match_names_the_files():
     with pytest.raises(UserError, match=r"(?s)hazy/1\.png.*gt/1\.jpg.*gt/1\.png"):
         pair_up(map(Path, ["hazy/1.png", "gt/1.jpg", "gt/1.png"]))
+
+
+def test_a_numbered_image_is_not_given_another_images_partner():
+    with pytest.raises(UserError, match=r"hazy/street_3\.jpg may be another haze of gt/street\.jpg"):
+        pair_up(map(Path, ["hazy/street.jpg", "gt/street.jpg", "hazy/street_3.jpg", "gt/street_03.jpg"]))
+
+
+def test_what_init_was_told_outweighs_the_folders_below():
+    assert len(pair_up([Path("unpaired/clear/set-1/input/a.jpg")]).clear) == 1
+
+
+def test_the_names_of_parts():
+    parts = {"test_data": "test", "TestSet": "test", "SOTS_test": "test", "val2": "val", "Training": "train"}
+    parts |= dict.fromkeys(("contest", "valley", "train_test_split", "trainval"), "")
+    assert {name: part_of(Path(name, "hazy/1.png")) for name in parts} == parts
+
+
+def test_a_name_that_is_not_utf_8_is_named(tmp_path):
+    (tmp_path / "caf\udce9.png").touch()
+    with pytest.raises(UserError, match=r"(?s)not UTF-8.*caf"):
+        discover(tmp_path)

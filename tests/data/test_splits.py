@@ -124,4 +124,4 @@ def test_looks_survive_resizing_and_haze():
         Sample(scene=str(i), hazy_look=look(to_batch(torch.from_numpy(image), (SIDE, SIDE))[0]))
         for i, image in enumerate(images)
     ]
-    assert neighbours(samples) == [{0, 1, 2}] * 3 + [{3}]
+    assert [set(linked) for linked in neighbours(samples, samples)] == [{0, 1, 2}] * 3 + [{3}]

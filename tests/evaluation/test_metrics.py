@@ -66,3 +66,11 @@ def test_the_dark_channel_prior_recovers_a_scene_that_obeys_it():
         for image in (dark_channel.dehaze(torch.from_numpy(hazy)).numpy(), hazy)
     ]
     assert errors[0] < errors[1] / 5
+
+
+def test_ssim_is_the_same_in_strips(monkeypatch):
+    clear, scorer = torch.from_numpy(scene(0, 101, 60)), Scorer(Evaluate(no_reference=[]))
+    image = clear + torch.randint(50, clear.shape, generator=torch.Generator().manual_seed(0), dtype=torch.uint8)
+    whole = scorer(image, clear)
+    monkeypatch.setattr("emb3dm.evaluation.metrics.PIXELS_PER_STRIP", 60 * 17)
+    assert scorer(image, clear) == pytest.approx(whole, abs=1e-5)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from emb3dm.data.samples import read_samples, read_table
+from emb3dm.data.samples import read_samples
+from emb3dm.data.tables import read_table
 from emb3dm.errors import UserError
 from tests.helpers import contents, hazed, run_stages, save, scene, tiny, write_pairs
 

@@ -6,9 +6,9 @@ import torch
 
 from emb3dm.config.params import preset
 from emb3dm.data.cache import LatentCache
-from emb3dm.data.samples import read_table
 from emb3dm.data.shards import Shard, join_shards
 from emb3dm.data.store import Store
+from emb3dm.data.tables import read_table
 from emb3dm.evaluation.folders import score_files
 from emb3dm.restore.batch import convert
 from emb3dm.restore.dehazer import Dehazer

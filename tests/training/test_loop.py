@@ -63,9 +63,10 @@ def test_divergence_stops_the_run_and_names_the_setting(cache, tmp_path):
     assert not (tmp_path / "checkpoint").exists()
 
 
-def test_a_late_divergence_keeps_the_last_good_checkpoint(cache, tmp_path):
+@pytest.mark.parametrize("value", [torch.nan, 50.0])
+def test_a_late_divergence_keeps_the_last_good_checkpoint(cache, tmp_path, value):
     objective, config = stage1(cache)
-    objective.begin = lambda step, *_: step == 12 and next(objective.parameters()).data.fill_(torch.nan)
+    objective.begin = lambda step, *_: step == 12 and list(objective.parameters())[-1].data.fill_(value)
     with pytest.raises(UserError, match="diverged before step 15"):
         train("train_stage1", objective, config, str(tmp_path / "checkpoint"))
     progress, parts = load_checkpoint(str(tmp_path / "checkpoint"))

@@ -14,9 +14,9 @@ from mlflow import MlflowClient
 from PIL import Image
 
 from emb3dm import Dehazer
-from emb3dm.data.samples import read_table
+from emb3dm.data.tables import read_table
+from emb3dm.files import PACKAGE
 from emb3dm.stages.graph import STAGES
-from emb3dm.stages.sources import PACKAGE
 from emb3dm.workspace.dvcfile import dvc_yaml
 from tests.helpers import TINY_OPTIONS, commit, contents, hazed, save, scene, shell, write_pairs
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from emb3dm.errors import UserError, listing, needs_extra
+from emb3dm.errors import UserError, listing, needs_extra, needs_memory
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Image files or folders.")]
 Model = Annotated[str, Option(help="A model folder, or an MLflow URI such as models:/emb3dm@champion.")]
@@ -28,14 +28,15 @@ def _translate(
     overwrite: bool,
     seed: int = 0,
 ) -> None:
+    from emb3dm.data.walk import passed_over
     from emb3dm.restore.batch import convert, plan
     from emb3dm.restore.dehazer import Dehazer
 
-    targets, passed_over = plan(inputs, out, extension)
+    targets, others = plan(inputs, out, extension)
     dehazer = Dehazer.load(model)
     dehazer.check_steps(steps)
-    if passed_over:
-        print(f"{len(passed_over)} files are not of a known image type:\n{listing(passed_over)}", file=sys.stderr)
+    if others:
+        print(passed_over(others), file=sys.stderr)
     work = {source: target for source, target in targets.items() if overwrite or not target.exists()}
     if kept := len(targets) - len(work):
         print(f"{kept} results already exist and are kept; --overwrite replaces them", file=sys.stderr)
@@ -87,11 +88,13 @@ def score(
 ) -> None:
     """Score images with PSNR, SSIM, NIQE and MUSIQ."""
     from emb3dm.config.schema import Evaluate
+    from emb3dm.data.walk import passed_over
 
     with needs_extra("pipeline"):
         from emb3dm.evaluation.folders import score_files
 
-    result = score_files(predicted, clear, Evaluate(niqe_weights=niqe_weights, musiq_weights=musiq_weights))
+    with needs_memory("score", "NIQE and MUSIQ need the whole photo at once, so score smaller copies"):
+        result = score_files(predicted, clear, Evaluate(niqe_weights=niqe_weights, musiq_weights=musiq_weights))
     measured = {name: result[name] for name in ("psnr", "ssim", "niqe", "musiq") if result.get(name) is not None}
     if as_json:
         print(json.dumps(result, indent=2))
@@ -101,7 +104,9 @@ def score(
         print(f"{name} is unavailable: {reason}", file=sys.stderr)
     if unmatched := result["unmatched_clear"]:
         print(f"{len(unmatched)} clear images have no prediction:\n{listing(unmatched)}", file=sys.stderr)
+    if truths := result["not_predictions"]:
+        print(f"{len(truths)} images are clear ones by name, and are not scored:\n{listing(truths)}", file=sys.stderr)
     if others := result["not_images"]:
-        print(f"{len(others)} files are not of a known image type:\n{listing(others)}", file=sys.stderr)
+        print(passed_over(others), file=sys.stderr)
     if not measured:
         raise UserError("no metric could be computed: give CLEAR for PSNR and SSIM")

@@ -12,10 +12,9 @@ from urllib.parse import urlsplit
 
 from emb3dm import storage
 from emb3dm.errors import UserError
-from emb3dm.files import digest, file_digest
+from emb3dm.files import PACKAGE, digest, file_digest
 from emb3dm.programs import DVC, output_of
 from emb3dm.stages.graph import PATHS
-from emb3dm.stages.sources import PACKAGE
 
 DOWNLOADS = 16
 VERSIONED = ("data.dvc", ".dvc/config", PATHS["history"])

@@ -23,11 +23,11 @@ from emb3dm.config.params import parse_params
 from emb3dm.config.schema import Params, Promote, Section
 from emb3dm.data.shards import Shard, join_shards
 from emb3dm.errors import UserError
-from emb3dm.files import digest, file_digest, write_json
+from emb3dm.files import PACKAGE, digest, file_digest, write_json
 from emb3dm.processes import launch
 from emb3dm.stages.call import call_stage, marking_failure, recipe_digest, trains
 from emb3dm.stages.graph import PATHS, STAGES
-from emb3dm.stages.sources import PACKAGE, code_digest
+from emb3dm.stages.sources import code_digest
 
 if TYPE_CHECKING:
     from emb3dm.registry.tracking import PipelineRun
@@ -65,7 +65,7 @@ def _step() -> Iterator[None]:
             if NEEDS_GPU in os.environ and not import_module("torch").cuda.is_available():
                 raise UserError("this step was given a GPU, but PyTorch sees none: check the node's driver")
             yield
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"error: {error}")
 
 

@@ -16,6 +16,8 @@ from emb3dm.files import file_digest
 from emb3dm.progress import track
 from emb3dm.threads import in_threads
 
+FEWEST_TO_JUDGE = 3
+
 
 @dataclass(frozen=True, slots=True)
 class Facts:
@@ -57,7 +59,7 @@ def samples(found: Pairing, facts: dict[Path, Facts]) -> Iterator[Sample]:
             columns[side] = DATA + path.as_posix()
             columns[f"{side}_sha256"], columns[f"{side}_look"] = str(facts[path].sha256), str(facts[path].look)
         # The quote keeps a spreadsheet from reading a name as a formula.
-        return Sample(scene=f"'{scene}" if scene[:1] in "=+-@\t\r" else scene, **columns)
+        return Sample(scene=f"'{scene}" if scene.startswith(tuple("=+-@\t\r")) else scene, **columns)
 
     yield from (sample(scene_of(clear), hazy=hazy, clear=clear) for hazy, clear in found.pairs)
     for side in ("hazy", "clear"):
@@ -65,12 +67,12 @@ def samples(found: Pairing, facts: dict[Path, Facts]) -> Iterator[Sample]:
 
 
 def swapped(pairs: Sequence[tuple[Path, Path]], facts: dict[Path, Facts]) -> set[tuple[Path, Path]]:
-    """The pairs whose clear image is the hazier one, in folders where most pairs are so."""
+    """The pairs whose clear image is the hazier one, if most are so: of all, or of a few or more in one folder."""
     by_folders = defaultdict(list)
     for hazy, clear in pairs:
         by_folders[hazy.parent, clear.parent].append((hazy, clear))
     found = set()
-    for members in by_folders.values():
+    for members in (pairs, *(group for group in by_folders.values() if len(group) >= FEWEST_TO_JUDGE)):
         reversed_ = {(hazy, clear) for hazy, clear in members if facts[clear].hazier_than(facts[hazy])}
         if 2 * len(reversed_) > len(members):
             found |= reversed_

@@ -4,24 +4,12 @@ import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import PngImagePlugin
 from PIL.ExifTags import Base
 
-EXIF_HEADER = b"Exif\0\0"
+from emb3dm.data import exif
+
 PNG_HEADER_BYTES = 33
-
-DESCRIPTIVE = {
-    *(Base.ImageDescription, Base.Make, Base.Model, Base.Software, Base.DateTime, Base.Artist, Base.Copyright),
-    *(Base.XResolution, Base.YResolution, Base.ResolutionUnit, Base.ExifOffset, Base.GPSInfo),
-}
-"""A TIFF file keeps these among the tags that lay out its pixels."""
-
-
-def described(tags: Image.Exif) -> Image.Exif:
-    kept = Image.Exif()
-    for tag in DESCRIPTIVE & tags.keys():
-        kept[tag] = dict(tags.get_ifd(tag)) if tag in (Base.ExifOffset, Base.GPSInfo) else tags[tag]
-    return kept
 
 
 def is_deep(image: Any) -> bool:
@@ -46,7 +34,7 @@ def decode(image: Any, content: bytes) -> np.ndarray:
         values = imagecodecs.tiff_decode(content)
         planar = image.tag_v2.get(Base.PlanarConfiguration) == 2
         values = (np.moveaxis(values, 0, -1) if planar else values)[..., : len(image.mode)]
-    orientation = image.getexif().get(Base.Orientation, 1)
+    orientation = exif.orientation_of(image)
     if orientation in (5, 6, 7, 8):
         values = values.swapaxes(0, 1)
     return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
@@ -59,17 +47,20 @@ def _png(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: 
     file.write(content[:PNG_HEADER_BYTES])
     if profile := metadata.get("icc_profile"):
         PngImagePlugin.putchunk(file, b"iCCP", b"profile\0\0" + zlib.compress(profile))
-    if exif := metadata.get("exif"):
-        PngImagePlugin.putchunk(file, b"eXIf", exif.removeprefix(EXIF_HEADER))
+    if block := metadata.get("exif"):
+        PngImagePlugin.putchunk(file, b"eXIf", block.removeprefix(exif.HEADER))
+    for name, data, _ in metadata["pnginfo"].chunks if "pnginfo" in metadata else ():
+        PngImagePlugin.putchunk(file, name, data)
     file.write(content[PNG_HEADER_BYTES:])
 
 
 def _tiff(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
-    """An EXIF block is a TIFF file with no pixels. Here it gets them, as one uncompressed strip."""
+    """An EXIF block is a TIFF file with no pixels. Here it gets them, as one uncompressed strip.
+
+    8-bit files are written so too: Pillow would let a camera's tags for width and height replace the true ones.
+    """
     height, width, channels = np.atleast_3d(values).shape
-    given = Image.Exif()
-    given.load(metadata.get("exif", b""))
-    tags = described(given)
+    tags = exif.described(exif.parsed(metadata.get("exif", b"")))
     tags.endian = "<"
     layout = {
         Base.ImageWidth: width,
@@ -85,7 +76,7 @@ def _tiff(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options:
         Base.InterColorProfile: metadata.get("icc_profile"),
     }
     tags.update({tag: value for tag, value in layout.items() if value is not None})
-    file.write(tags.tobytes().removeprefix(EXIF_HEADER))
+    file.write(tags.tobytes().removeprefix(exif.HEADER))
     file.write(np.ascontiguousarray(values, values.dtype.newbyteorder("<")).data)
 
 

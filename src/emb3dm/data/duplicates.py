@@ -1,7 +1,7 @@
 """Finding samples that show the same scene, whatever their names."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ SIDE, FREQUENCIES = 64, 16
 BITS = FREQUENCIES**2
 MOST_DIFFERING_BITS = 64
 """Unrelated images differ in about 128 of the 256 bits."""
-ROWS_PER_CALL = 512
+SAMPLES_PER_CALL = 256
 
 COSINES = torch.cos(torch.pi / SIDE * torch.arange(1, FREQUENCIES + 1)[:, None] * (torch.arange(SIDE) + 0.5))
 
@@ -27,21 +27,23 @@ def look(thumbnail: Tensor) -> str:
     return np.packbits((COSINES @ grey @ COSINES.T > 1e-3).numpy()).tobytes().hex()
 
 
-def neighbours(samples: Sequence[Sample]) -> list[set[int]]:
-    """For each sample, those with the same scene name or a like image; it is one of them."""
-    by_scene, by_look = defaultdict(set), defaultdict(set)
-    for index, sample in enumerate(samples):
-        by_scene[sample.scene].add(index)
-        for image in filter(None, (sample.hazy_look, sample.clear_look)):
-            by_look[image].add(index)
-
-    packed = np.frombuffer(bytes.fromhex("".join(by_look)), np.uint8)
+def _signs(samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
+    """A row of 1 and -1 for each image, and the index of its sample."""
+    looks = [(image, i) for i, s in enumerate(samples) for image in (s.hazy_look, s.clear_look) if image]
+    packed = np.frombuffer(bytes.fromhex("".join(image for image, _ in looks)), np.uint8)
     signs = np.unpackbits(packed).reshape(-1, BITS).astype(np.float32) * 2 - 1
-    owners = list(by_look.values())
-    linked = [set(by_scene[sample.scene]) for sample in samples]
-    for first in range(0, len(signs), ROWS_PER_CALL):
-        agreement = signs[first : first + ROWS_PER_CALL] @ signs.T
-        for row, column in np.argwhere(agreement >= BITS - 2 * MOST_DIFFERING_BITS):
-            for index in owners[first + row]:
-                linked[index] |= owners[column]
-    return linked
+    return signs, np.array([index for _, index in looks], int)
+
+
+def neighbours(samples: Sequence[Sample], others: Sequence[Sample]) -> Iterator[np.ndarray]:
+    """For each sample, the indices of the `others` with the same scene name or a like image. Some may repeat."""
+    by_scene = defaultdict(list)
+    for index, other in enumerate(others):
+        by_scene[other.scene].append(index)
+    signs, owners = _signs(others)
+    for first in range(0, len(samples), SAMPLES_PER_CALL):
+        rows, row_owners = _signs(group := samples[first : first + SAMPLES_PER_CALL])
+        alike = rows @ signs.T >= BITS - 2 * MOST_DIFFERING_BITS
+        for index, sample in enumerate(group):
+            named = np.array(by_scene.get(sample.scene, []), int)
+            yield np.concatenate([named, owners[alike[row_owners == index].any(0)]])

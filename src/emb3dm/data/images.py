@@ -12,10 +12,9 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
-from PIL.ExifTags import Base
+from PIL import Image, ImageCms, UnidentifiedImageError
 
-from emb3dm.data import deep
+from emb3dm.data import deep, exif
 from emb3dm.data.photo import Photo, metadata_of
 from emb3dm.errors import UserError
 from emb3dm.files import replacing
@@ -54,18 +53,13 @@ def _prepare_pillow() -> None:
 
 
 def _decode(image: Image.Image, source: Path | bytes) -> Photo:
-    format_name, values = "JPEG" if image.format == "MPO" else str(image.format), None
+    format_name = "JPEG" if image.format == "MPO" else str(image.format)
+    tiff_tags = exif.described(image.getexif()) if format_name == "TIFF" else None
     if deep.is_deep(image):
         values = deep.decode(image, source if isinstance(source, bytes) else source.read_bytes())
-    exif = image.getexif()
-    tiff_tags = deep.described(exif) if format_name == "TIFF" else None
-    if values is None:
-        ImageOps.exif_transpose(image, in_place=True)
-        photo = Photo.from_pil(image)
-    else:
-        if exif.pop(Base.Orientation, 1) != 1 and not tiff_tags:
-            image.info["exif"] = exif.tobytes()
         photo = Photo.from_array(values, metadata_of(image))
+    else:
+        photo = Photo.from_pil(image)
     if tiff_tags:
         photo.metadata["exif"] = tiff_tags.tobytes()
     image.close()
@@ -110,17 +104,21 @@ def checked_suffix(extension: str, setting: str) -> str:
 
 
 def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
-    if photo.alpha is not None and format_name == "JPEG":
-        raise UserError("JPEG cannot hold this image's transparency: choose the format png")
+    if photo.alpha is not None and format_name in ("JPEG", "BMP"):
+        if photo.alpha.min() < np.iinfo(photo.alpha.dtype).max:
+            raise UserError(f"{format_name} cannot hold this image's transparency: choose the format png")
+        photo = replace(photo, alpha=None)
     _prepare_pillow()
-    values, options = photo.to_array(), FORMATS[format_name]
+    values, options, metadata = photo.to_array(), FORMATS[format_name], photo.metadata
+    if format_name == "AVIF" and "exif" in metadata:  # Pillow writes its tags anew
+        metadata = metadata | {"exif": exif.described(exif.parsed(metadata["exif"]))}
     try:
-        if values.dtype == np.uint16 and format_name in deep.WRITERS:
-            deep.WRITERS[format_name](values, photo.metadata, file, options)
+        if format_name == "TIFF" or (values.dtype == np.uint16 and format_name in deep.WRITERS):
+            deep.WRITERS[format_name](values, metadata, file, options)
         else:
             shallow = (values >> 8).astype(np.uint8) if values.dtype == np.uint16 else values
-            Image.fromarray(shallow).save(file, format_name, **options, **photo.metadata)
-    except (ValueError, RuntimeError) as error:
+            Image.fromarray(shallow).save(file, format_name, **options, **metadata)
+    except (ValueError, TypeError, RuntimeError) as error:
         raise UserError(f"it cannot be written as {format_name} ({error}): choose the format png") from error
 
 
@@ -133,7 +131,7 @@ def encode_photo(photo: Photo, format_name: str) -> bytes:
 
 
 def write_photo(path: Path | str, photo: Photo) -> None:
-    """Write in the format that the extension names."""
+    """Write what `read_photo` gave, or a `Dehazer` made of it, in the format that the extension names."""
     format_name = EXTENSIONS[checked_suffix(Path(path).suffix, "the extension")]
     with replacing(Path(path)) as scratch, scratch.open("w+b") as file:
         _save(photo, file, format_name)

@@ -14,8 +14,9 @@ PARTS = {
     **dict.fromkeys(("val", "valid", "validation"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-FILLER_WORDS = {"unpaired", "image", "images", "photo", "photos", "set", "path", "file"}
-SUFFIX = re.compile(rf"[_\-. ]({'|'.join(SIDES)})$", re.IGNORECASE)
+PART = re.compile(rf"({'|'.join(PARTS)})(set|data|images)?\d*")
+FILLER_WORDS = {"unpaired", "image", "images", "photo", "photos", "set", "data", "path", "file"}
+SUFFIX = re.compile(rf"(?:^|[_\-. ])({'|'.join(SIDES)})$", re.IGNORECASE)
 
 
 def words(name: str) -> list[str]:
@@ -23,11 +24,20 @@ def words(name: str) -> list[str]:
 
 
 @cache
-def meaning(name: str) -> tuple[str, str]:
-    """The side and the part that a folder's or a column's name stands for, such as `train_hazy`. Either may be ""."""
-    part = next((PARTS[word] for word in words(name) if word in PARTS), "")
-    rest = "".join(word for word in words(name) if word not in FILLER_WORDS and word not in PARTS)
-    return (SIDES.get(rest, ""), part) if rest in SIDES or not rest else ("", "")
+def named_part(name: str) -> str:
+    """`test` for `test`, `TestSet` or `SOTS_test`, and so on. A name with two parts, or none, gives ""."""
+    parts = {PARTS[found[1]] for word in words(name) if (found := PART.fullmatch(word))}
+    return parts.pop() if len(parts) == 1 else ""
+
+
+@cache
+def named_side(name: str) -> str:
+    """`hazy` for a folder or a column called `Hazy Images` or `train_input`, and so on; else ""."""
+    return SIDES.get("".join(word for word in words(name) if word not in FILLER_WORDS and not PART.fullmatch(word)), "")
+
+
+def is_unpaired(path: Path) -> bool:
+    return any("unpaired" in words(name) for name in path.parent.parts)
 
 
 def suffix_side(path: Path) -> str:
@@ -35,16 +45,21 @@ def suffix_side(path: Path) -> str:
 
 
 def side_of(path: Path) -> str:
-    """`hazy` or `clear`: what the nearest such folder says, or else the name's suffix."""
-    return next(filter(None, (meaning(name)[0] for name in reversed(path.parent.parts))), suffix_side(path))
+    """`hazy` or `clear`: what the nearest such folder says, or else the name's suffix.
+
+    `unpaired/hazy` and `unpaired/clear`, which `init` makes as it is told, hold whatever lies below them.
+    """
+    folders = path.parent.parts
+    deciding = folders if folders[:1] == ("unpaired",) else reversed(folders)
+    return next(filter(None, map(named_side, deciding)), suffix_side(path))
 
 
 def part_of(path: Path) -> str:
     """`train`, `val` or `test`: what the nearest such folder says."""
-    return next(filter(None, (meaning(name)[1] for name in reversed(path.parent.parts))), "")
+    return next(filter(None, map(named_part, reversed(path.parent.parts))), "")
 
 
 def scene_of(path: Path) -> str:
     """The path without its extension and without the folders and suffix that name a side."""
-    folders = [meaning(name)[1] if any(meaning(name)) else name for name in path.parent.parts]
-    return unicodedata.normalize("NFC", "/".join([*filter(None, folders), SUFFIX.sub("", path.stem)]))
+    folders = [named_part(name) if named_side(name) else name for name in path.parent.parts]
+    return unicodedata.normalize("NFC", "/".join(filter(None, [*folders, SUFFIX.sub("", path.stem)])))

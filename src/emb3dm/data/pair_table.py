@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from emb3dm.data.names import PARTS, meaning
+from emb3dm.data.names import PARTS, named_side
 from emb3dm.errors import UserError, listing
 from emb3dm.files import read_text
 
@@ -22,6 +22,10 @@ class Row(NamedTuple):
     part: str
 
 
+def is_table(path: Path) -> bool:
+    return path.name.casefold() == TABLE
+
+
 def _cells(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row that is not empty, with its line's number, by the columns `hazy`, `clear` and `split`."""
     text = read_text(table)
@@ -29,7 +33,7 @@ def _cells(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=True)
         rows = (cells for row in reader if any(cells := [cell.strip() for cell in row]))
         try:
-            columns = [meaning(name)[0] or name.casefold() for name in next(rows, [])]
+            columns = [named_side(name) or name.casefold() for name in next(rows, [])]
         except csv.Error:
             continue
         if columns.count("hazy") == columns.count("clear") == 1 >= columns.count("split"):

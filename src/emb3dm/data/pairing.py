@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from emb3dm.data.names import scene_of, side_of, suffix_side, words
-from emb3dm.data.pair_table import TABLE, read_pair_table
+from emb3dm.data.names import is_unpaired, scene_of, side_of, suffix_side
+from emb3dm.data.pair_table import is_table, read_pair_table
 from emb3dm.data.walk import find_files
 from emb3dm.errors import UserError, listing
 
@@ -20,10 +20,16 @@ def match(hazy: Iterable[Path], clear: Iterable[Path]) -> dict[Path, Path | None
     for path in clear:
         by_scene[scene_of(path).casefold()].append(path)
     matches: dict[Path, Path | None] = {}
-    for path in hazy:
-        scene = scene_of(path).casefold()
+    scenes = {path: scene_of(path).casefold() for path in hazy}
+    exact = {scene: path for path, scene in scenes.items()}
+    for path, scene in scenes.items():
         while scene not in by_scene and HAZE_PARAMETER.search(scene):
             scene = HAZE_PARAMETER.sub("", scene)
+        if scene != scenes[path] and scene in by_scene and scene in exact:
+            raise UserError(
+                f"{path} may be another haze of {by_scene[scene][0]}, whose partner is {exact[scene]}, or may have "
+                f"lost its own clear image: number all of that scene's hazy images, or list the pairs in pairs.csv"
+            )
         candidates = by_scene.get(scene, [])
         if len(candidates) > 1:
             raise UserError(f"{path} matches more than one clear image; keep one of:\n{listing(candidates)}")
@@ -69,7 +75,7 @@ def pair_up(paths: Iterable[Path]) -> Pairing:
     for path, side in sides_of(paths).items():
         if not side:
             found.unknown.append(path)
-        elif any("unpaired" in words(name) for name in path.parent.parts):
+        elif is_unpaired(path):
             getattr(found, side).append(path)
         else:
             candidates[side].append(path)
@@ -86,7 +92,9 @@ def pair_up(paths: Iterable[Path]) -> Pairing:
 def discover(folder: Path) -> Pairing:
     """Every file below `folder`, by what it is."""
     images, others = find_files(folder)
-    tables = [path for path in others if path.name.casefold() == TABLE]
+    if garbled := [ascii(str(path)) for path in images if re.search("[\ud800-\udfff]", str(path))]:
+        raise UserError(f"these names in {folder} are not UTF-8; rename them:\n{listing(garbled)}")
+    tables = [path for path in others if is_table(path)]
     rows = [row for table in tables for row in read_pair_table(folder, table, images)]
     listed = {path for row in rows for path in (row.hazy, row.clear)}
     found = pair_up(path for path in images if path not in listed)

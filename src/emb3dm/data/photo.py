@@ -6,15 +6,36 @@ from typing import Any
 
 import numpy as np
 import torch
-from PIL import Image, ImageCms, ImageOps
-from PIL.ExifTags import Base
+from PIL import Image, ImageCms, PngImagePlugin
 from torch import Tensor
 
+from emb3dm.data import exif
 from emb3dm.errors import UserError
+
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 def metadata_of(image: Image.Image) -> dict[str, Any]:
-    return {key: image.info[key] for key in ("exif", "icc_profile", "dpi") if image.info.get(key)}
+    """What Pillow's writers need to give an upright copy the same EXIF and colours."""
+    info = image.info
+    metadata = {key: info.get(key) for key in ("icc_profile", "nclx_profile", "dpi")}
+    metadata["exif"] = exif.for_result(info.get("exif") or b"")
+    chunks = PngImagePlugin.PngInfo()
+    for name, key in ((b"gAMA", "gamma"), (b"cHRM", "chromaticity")):
+        if key in info:
+            chunks.add(name, np.round(np.atleast_1d(info[key]) * 1e5).astype(">u4").tobytes())
+    if "srgb" in info:
+        chunks.add(b"sRGB", bytes([info["srgb"]]))
+    metadata["pnginfo"] = chunks if chunks.chunks else None
+    return {key: value for key, value in metadata.items() if value}
 
 
 @dataclass(frozen=True)
@@ -48,9 +69,10 @@ class Photo:
     def from_pil(cls, image: Image.Image) -> "Photo":
         if image.mode in ("I", "F"):
             raise UserError("32-bit images have no known white level: save it with 8 or 16 bits")
-        if image.getexif().get(Base.Orientation, 1) != 1:
-            image = ImageOps.exif_transpose(image)
-        metadata = metadata_of(image)
+        image.load()  # a TIFF turns itself upright here
+        orientation, metadata = exif.orientation_of(image), metadata_of(image)
+        if orientation in TURNS:
+            image = image.transpose(TURNS[orientation])
         if image.mode == "CMYK" and (inks := metadata.get("icc_profile")):
             screen = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
             image = ImageCms.buildTransform(io.BytesIO(inks), screen, "CMYK", "RGB").apply(image)

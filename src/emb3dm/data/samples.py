@@ -1,6 +1,5 @@
 """A sample (a pair, or an image alone), and the CSV tables that list samples."""
 
-import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
@@ -8,8 +7,8 @@ from pathlib import Path
 from torch import Tensor
 
 from emb3dm.data.images import read_photo
+from emb3dm.data.tables import read_table, write_table
 from emb3dm.errors import UserError
-from emb3dm.files import replacing
 
 DATA = "data/"
 """Starts every path in a table, and stands for the data folder wherever that is."""
@@ -64,18 +63,6 @@ def check_comparable(image: Tensor, clear: Tensor, name: object, clear_name: obj
         raise UserError(f"{name} is {sizes[0]} but {clear_name} is {sizes[1]}")
     if min(image.shape[:2]) < SMALLEST_SIDE:
         raise UserError(f"{name} has a side under {SMALLEST_SIDE} pixels, too small for SSIM")
-
-
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with replacing(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
-
-
-def read_table(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def write_samples(path: Path, samples: Iterable[Sample], columns: Sequence[str] = ()) -> None:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from scipy.cluster.hierarchy import DisjointSet
+import numpy as np
 
 from emb3dm.config.schema import Split
 from emb3dm.data.duplicates import neighbours
@@ -50,28 +50,27 @@ def scene_units(samples: Sequence[Sample], history: Sequence[Sample]) -> tuple[l
     present = {sample.content for sample in samples}
     everything = [*samples, *(sample for sample in history if sample.content not in present)]
     known = [remembered.get(sample.content, "") for sample in everything]
-    linked = neighbours(everything)
 
-    groups, linking = DisjointSet(), []
+    # A group is named after the last sample that joined it; -1 is none yet.
+    order = sorted(range(len(everything)), key=lambda index: not known[index])
+    groups, linking = np.full(len(everything), -1), []
     sides: dict[int, str] = {}
-    for index in sorted(range(len(everything)), key=lambda index: not known[index]):
-        roots = {groups[other] for other in linked[index] if other in groups}
+    for index, linked in zip(order, neighbours([everything[index] for index in order], everything), strict=True):
+        roots = set(np.unique(groups[linked]).tolist()) - {-1}
         if known[index]:
             roots = {root for root in roots if sides[root] == known[index]}
         met = {known[index], *(sides[root] for root in roots)} - {""}
         if len(met) > 1:
             linking.append(everything[index])
             continue
-        groups.add(index)
         for root in roots:
-            groups.merge(index, root)
-        sides[groups[index]] = met.pop() if met else ""
+            groups[groups == root] = index
+        groups[index], sides[index] = index, met.pop() if met else ""
 
     members = defaultdict(list)
-    for index, sample in enumerate(samples):
-        if index in groups:
-            members[groups[index]].append(sample)
-    return [Unit(group, sides[root]) for root, group in members.items()], linking
+    for group, sample in zip(groups.tolist(), samples, strict=False):
+        members[group].append(sample)
+    return [Unit(group, sides[root]) for root, group in members.items() if root >= 0], linking
 
 
 def take(units: list[Unit], wanted: float, at_least: int) -> tuple[list[Unit], list[Unit]]:
@@ -110,7 +109,10 @@ def assign(units: list[Unit], config: Split, given: set[str]) -> dict[str, list[
     training, least = [unit for unit in with_pairs if unit.side == "train"], 1 if "val" in given else 2
     if len(with_pairs) < (needed := 3 - len(given)):
         which = f"pairs other than those for {' and '.join(sorted(given))}" if given else "pairs"
-        raise UserError(f"the {which} show {len(with_pairs)} different scenes, and at least {needed} are needed")
+        raise UserError(
+            f"the {which} show {len(with_pairs)} different scenes, and at least {needed} are needed. "
+            "Pictures that look alike are one scene, unless split.protocol is paper."
+        )
     if len(training) < least or ("test" not in given and len(training) == len(with_pairs)):
         raise UserError(
             "the scenes that are left no longer fill test, validation and training: "
@@ -127,15 +129,14 @@ def assign(units: list[Unit], config: Split, given: set[str]) -> dict[str, list[
     }
 
 
-def respect(samples: Sequence[Sample], config: Split, outcome: Outcome) -> tuple[list[Sample], list[Sample]]:
+def given_parts(samples: Sequence[Sample], config: Split, outcome: Outcome) -> tuple[list[Sample], list[Sample]]:
     """The pairs that the user holds out for test or validation, and the samples that are free to train on."""
-    if not any(sample.split in HELD_OUT_PARTS for sample in samples):
-        return [], list(samples)
+    guarded = [s for s in samples if s.split in HELD_OUT_PARTS and s.is_pair and config.protocol == "scene"]
+    their_parts = np.array([sample.split for sample in guarded], str)
     held: list[Sample] = []
     free: list[Sample] = []
-    for sample, linked in zip(samples, neighbours(samples), strict=True):
-        parts = {samples[index].split for index in linked if samples[index].is_pair and config.protocol == "scene"}
-        first = next((part for part in HELD_OUT_PARTS if part in parts), sample.split)
+    for sample, linked in zip(samples, neighbours(samples, guarded), strict=True):
+        first = next((part for part in HELD_OUT_PARTS if part in their_parts[linked]), sample.split)
         if first != sample.split:
             outcome.set_aside.append((sample, f"shows a scene that you hold out for {first}"))
         elif first in HELD_OUT_PARTS and not sample.is_pair:
@@ -147,7 +148,7 @@ def respect(samples: Sequence[Sample], config: Split, outcome: Outcome) -> tuple
 
 def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = ()) -> Outcome:
     outcome = Outcome(history=list(history))
-    held, samples = respect(samples, config, outcome)
+    held, samples = given_parts(samples, config, outcome)
     given = {sample.split for sample in held}
     if config.protocol == "scene":
         units, linking = scene_units(samples, [] if "test" in given else history)
@@ -169,10 +170,15 @@ def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = 
         scenes = {(sample.hazy, sample.clear): sample.scene for sample in samples}
         placed = [replace(sample, scene=scenes[sample.hazy, sample.clear]) for sample in placed]
 
-    placed += held
-    held_out = {index for index, sample in enumerate(placed) if sample.split in HELD_OUT_PARTS}
-    for sample, linked in zip(placed, neighbours(placed), strict=True):
-        if not sample.is_pair and linked & held_out:
+    unpair([*placed, *held], config, outcome)
+    return outcome
+
+
+def unpair(placed: Sequence[Sample], config: Split, outcome: Outcome) -> None:
+    """Fill `outcome.samples`. Unpaired samples become single images, none of them of a held-out scene."""
+    held_out = [sample for sample in placed if sample.split in HELD_OUT_PARTS]
+    for sample, linked in zip(placed, neighbours(placed, held_out), strict=True):
+        if not sample.is_pair and len(linked):
             outcome.set_aside.append((sample, "an unpaired photo of a test or validation scene"))
         elif not sample.is_pair:
             outcome.samples.append(replace(sample, split="unpaired"))
@@ -183,4 +189,3 @@ def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = 
             outcome.samples.extend(sample.only(side) for side in sides)
     # Several hazy images may share a clear one, which is listed once when they lose their pairing.
     outcome.samples = sorted(set(outcome.samples), key=lambda sample: (sample.split, sample.hazy, sample.clear))
-    return outcome

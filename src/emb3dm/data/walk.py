@@ -1,14 +1,15 @@
 """Finding the images in a folder."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from emb3dm.data.images import EXTENSIONS
-from emb3dm.errors import UserError
+from emb3dm.errors import UserError, listing
 
 
 def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The images below `folder`, and the other files, relative to it and sorted.
+    """The images below `folder`, and the other files and locked folders, relative to it and sorted.
 
     Links are followed, except into a loop. Hidden files and system litter are passed over.
     """
@@ -20,7 +21,7 @@ def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
         for entry in os.scandir(real):
             if entry.name.startswith(".") or entry.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
                 continue
-            if entry.is_dir():
+            if entry.is_dir() and os.access(entry, os.R_OK | os.X_OK):
                 walk(here / entry.name, above | {real})
             else:
                 found.append(here / entry.name)
@@ -33,3 +34,7 @@ def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
         [path for path in found if path.suffix.lower() in EXTENSIONS],
         [path for path in found if path.suffix.lower() not in EXTENSIONS],
     )
+
+
+def passed_over(others: Sequence[object]) -> str:
+    return f"{len(others)} files are not used, since they are not of a known image type:\n{listing(others)}"

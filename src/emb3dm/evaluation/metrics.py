@@ -17,6 +17,8 @@ from emb3dm.device import best_device
 
 Scores = dict[str, float]
 
+SSIM_WINDOW, PIXELS_PER_STRIP = 11, 2**19
+
 
 def _no_reference_metric(name: str, weights: str | None, device: torch.device) -> Any:
     if weights is None:
@@ -80,8 +82,16 @@ class Scorer:
 
 
 def _ssim(image: Tensor, clear: Tensor) -> float:
-    """pyiqa's `ssimc`, called below its wrapper: that converts to float64, whose convolution is far slower."""
-    return float(ssim(255 * image.cpu(), 255 * clear.cpu(), data_range=255))
+    """pyiqa's `ssimc`, called below its wrapper: that converts to float64, whose convolution is far slower.
+
+    It takes 300 bytes a pixel, so a large photo goes in strips that overlap by the window's margin.
+    """
+    margin, rows = SSIM_WINDOW - 1, max(PIXELS_PER_STRIP // image.shape[3], SSIM_WINDOW)
+    total, positions = 0.0, image.shape[2] - margin
+    for top in range(0, positions, rows):
+        strips = (255 * each[:, :, top : top + rows + margin].cpu() for each in (image, clear))
+        total += float(ssim(*strips, data_range=255)) * min(rows, positions - top)
+    return total / positions
 
 
 def _eight_bit(image: Tensor) -> Tensor:

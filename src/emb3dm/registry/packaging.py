@@ -15,8 +15,8 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from emb3dm.data.held_out import write_trained_on
 from emb3dm.data.images import encode_photo
 from emb3dm.data.photo import Photo
+from emb3dm.files import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
 REQUIREMENTS = ("mlflow", "torch", "numpy", "pillow", "pillow-heif", "imagecodecs", "pydantic", "safetensors", "pandas")
 TRAINED_ON = "trained_on.csv"
 

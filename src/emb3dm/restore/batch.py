@@ -17,6 +17,7 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
     suffix = extension and checked_suffix(extension, "--format")
     names: dict[Path, Path] = {}
     passed_over: list[Path] = []
+    earlier: list[Path] = []
     for given in inputs:
         if given.is_file():
             names[given] = Path(given.name)
@@ -24,11 +25,9 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
             images, others = find_files(given)
             # Earlier results are not inputs, when `out` lies inside the folder.
             nested = given.resolve() in out.resolve().parents
-            names |= {
-                given / name: name
-                for name in images
-                if not (nested and (given / name).resolve().is_relative_to(out.resolve()))
-            }
+            inside = {name for name in images if nested and (given / name).resolve().is_relative_to(out.resolve())}
+            earlier += [given / name for name in sorted(inside)]
+            names |= {given / name: name for name in images if name not in inside}
             passed_over += [given / name for name in others]
         else:
             raise UserError(f"{given} does not exist")
@@ -55,6 +54,12 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
     sources = {source.resolve() for source in targets}
     if clashes := [target for target in targets.values() if target.resolve() in sources]:
         raise UserError(f"--out {out} would overwrite inputs; choose another folder:\n{listing(clashes)}")
+    results = {target.resolve() for target in targets.values()}
+    if strangers := [path for path in earlier if path.resolve() not in results]:
+        raise UserError(
+            f"--out {out} lies in an input folder, and holds images that are no results of this command; "
+            f"choose another folder:\n{listing(strangers)}"
+        )
     return targets, passed_over
 
 

@@ -28,6 +28,8 @@ def transform(picture: Picture, function: Callable[[Sequence[Tensor]], list[Tens
     if not isinstance(picture, Tensor):
         raise TypeError(f"expected an array, a PIL image, a Photo or a tensor, not {type(picture).__name__}")
     if picture.ndim in (3, 4) and picture.shape[-3] == 3:
+        if picture.shape[-1] == 3:
+            raise UserError("a 3xNx3 tensor may have its channels first or last: give it as an HxWx3 array")
         return transform_pixels(picture.movedim(-3, -1).contiguous(), function).movedim(-1, -3)
     return transform_pixels(picture, function)
 

@@ -9,7 +9,8 @@ from emb3dm.codecs.catalog import load_codec
 from emb3dm.config.schema import Bridge, Evaluate, PseudoLabel, Restore
 from emb3dm.data.images import write_photo
 from emb3dm.data.photo import Photo
-from emb3dm.data.samples import Sample, read_samples, read_table
+from emb3dm.data.samples import Sample, read_samples
+from emb3dm.data.tables import read_table
 from emb3dm.evaluation import pictures
 from emb3dm.evaluation.curves import curves
 from emb3dm.evaluation.intervals import interval

@@ -2,11 +2,8 @@
 
 import ast
 from functools import cache
-from pathlib import Path
 
-from emb3dm.files import digest, file_digest
-
-PACKAGE = Path(__file__).parents[1]
+from emb3dm.files import PACKAGE, digest, file_digest
 
 NOT_IMPORTED = {
     "evaluation/report.py": ["evaluation/report.html"],

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from emb3dm.config.schema import Split
 from emb3dm.data import splits
-from emb3dm.data.samples import Sample, read_samples, read_table, write_samples, write_table
+from emb3dm.data.samples import Sample, read_samples, write_samples
+from emb3dm.data.tables import read_table, write_table
 from emb3dm.errors import listing
 
 

@@ -75,6 +75,10 @@ class Engine:
         """The mean over all processes."""
         return value
 
+    def barrier(self) -> None:
+        """Wait for all processes."""
+        self.mean(0)
+
     def close(self) -> None:
         """Training has ended, in every process."""
 

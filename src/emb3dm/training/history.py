@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emb3dm.data.samples import read_table, write_table
+from emb3dm.data.tables import read_table, write_table
 
 
 def write_history(folder: Path, history: list[list[float]]) -> None:

@@ -20,6 +20,9 @@ from emb3dm.training.objective import Objective
 Log = Callable[[int, float, float], None]
 """Receives each validation's step, mean training loss and score."""
 
+DIVERGED = 10
+"""A loss this many times that of the first steps."""
+
 IMAGE_NOISE_DB = 1.0
 """About how much one image's score moves by chance. Earlier weights are kept only if they lead by more than
 that leaves in the mean, or a single validation image would often pick half-trained ones."""
@@ -79,7 +82,7 @@ def train(
         loss_sum.zero_()
         with torch.no_grad(), mixed_precision(engine.device, config.precision):
             score = engine.mean(objective.validate(average, engine.device))
-        if not math.isfinite(loss + score):
+        if not math.isfinite(loss + score) or any(loss > DIVERGED * row[1] for row in progress.history[:1]):
             raise UserError(f"{name} diverged before step {progress.step}: lower {name}.learning_rate")
         if all(score > row[2] - IMAGE_NOISE_DB / objective.validation_images**0.5 for row in progress.history):
             progress.best = {key: value.to("cpu", copy=True) for key, value in average.state_dict().items()}
@@ -93,7 +96,7 @@ def train(
             parts["optimizer"] = engine.optimizer_state()
             if is_leader():
                 save_checkpoint(checkpoint, progress, parts)
-            engine.mean(0)  # no process leaves, which ends the others, before the file is written
+            engine.barrier()  # no process leaves, which ends the others, before the file is written
 
     bar, stop = track(range(progress.step, steps), name, steps, progress.step), threading.Event()
     with on_sigterm(stop.set):

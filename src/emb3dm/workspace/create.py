@@ -7,14 +7,13 @@ from pathlib import Path
 
 from emb3dm.config.params import to_yaml
 from emb3dm.config.schema import Params
-from emb3dm.data.pair_table import TABLE
+from emb3dm.data.pair_table import TABLE, is_table
 from emb3dm.data.pairing import discover
 from emb3dm.data.synthesis import write_demo_data
-from emb3dm.data.walk import find_files
-from emb3dm.errors import UserError, listing
-from emb3dm.files import write_text
+from emb3dm.data.walk import find_files, passed_over
+from emb3dm.errors import UserError
+from emb3dm.files import PACKAGE, write_text
 from emb3dm.programs import DVC, output_of
-from emb3dm.stages.sources import PACKAGE
 from emb3dm.workspace.dvcfile import SOURCE_REMOTE, dvc_yaml
 
 IGNORED = """\
@@ -39,11 +38,9 @@ def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Pat
         if workspace.resolve().is_relative_to(source.resolve()):
             raise UserError(f"{workspace} lies inside {source}, which must stay as it is")
         if place == Path():
-            images += [name for name in others if name.name.casefold() == TABLE]
+            images += [name for name in others if is_table(name)]
         if others := sorted(set(others) - set(images)):
-            print(
-                f"{len(others)} files in {source} are not of a known image type, and are left out:\n{listing(others)}"
-            )
+            print(passed_over([source / name for name in others]))
         copies |= {place / name: source / name for name in images}
     return copies
 
