@@ -17,7 +17,7 @@ DESCRIPTIVE = {
 
 def orientation_of(image: Image.Image) -> int:
     with suppress(SyntaxError, struct.error):
-        if (orientation := image.getexif().get(Base.Orientation)) in range(1, 9):
+        if (orientation := image.getexif().get(Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
 
