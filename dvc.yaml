@@ -59,9 +59,6 @@ stages:
     - codec
     deps:
     - artifacts/split/training.csv
-    - src/emb3dm/bridge/process.py
-    - src/emb3dm/bridge/sampler.py
-    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
@@ -80,6 +77,7 @@ stages:
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/processes.py
@@ -104,9 +102,6 @@ stages:
     deps:
     - artifacts/split/training.csv
     - artifacts/codec
-    - src/emb3dm/bridge/process.py
-    - src/emb3dm/bridge/sampler.py
-    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/catalog.py
     - src/emb3dm/codecs/pool.py
@@ -127,6 +122,7 @@ stages:
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/processes.py
@@ -147,7 +143,6 @@ stages:
     - artifacts/latents
     - src/emb3dm/bridge/process.py
     - src/emb3dm/bridge/sampler.py
-    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
@@ -158,6 +153,7 @@ stages:
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
@@ -201,6 +197,7 @@ stages:
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
@@ -225,7 +222,6 @@ stages:
     - artifacts/pseudo
     - src/emb3dm/bridge/process.py
     - src/emb3dm/bridge/sampler.py
-    - src/emb3dm/bridge/windows.py
     - src/emb3dm/codecs/base.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/config/schema.py
@@ -236,6 +232,7 @@ stages:
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
@@ -298,6 +295,7 @@ stages:
     - src/emb3dm/evaluation/report.py
     - src/emb3dm/evaluation/scoring.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/predictor.py
@@ -363,6 +361,7 @@ stages:
     - src/emb3dm/errors.py
     - src/emb3dm/evaluation/scores.py
     - src/emb3dm/files.py
+    - src/emb3dm/grid.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/predictor.py

@@ -13,9 +13,9 @@ from PIL import Image
 from timing import milliseconds
 
 from emb3dm import Dehazer
-from emb3dm.bridge.windows import window_starts
 from emb3dm.config.params import preset
 from emb3dm.device import mixed_precision, place
+from emb3dm.grid import window_starts
 from emb3dm.nn.predictor import Predictor
 from emb3dm.restore.export import export
 

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from emb3dm.bridge.process import BrownianBridge
 from emb3dm.bridge.sampler import sample, schedule
-from emb3dm.bridge.windows import window_starts, windowed
+from emb3dm.bridge.windows import windowed
+from emb3dm.grid import window_starts
 
 BRIDGE = BrownianBridge(1000, 2.0)
 

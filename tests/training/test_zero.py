@@ -66,6 +66,13 @@ def test_zero_1_under_the_deepspeed_launcher_matches_one_process(trained, tmp_pa
     assert_matches_one_process(trained, folder, params, "stage2", tolerance)
 
 
+def test_two_compiled_processes_match_one_that_is_not(trained, tmp_path):
+    settings = "network.multipliers=[1]", "train_stage2.steps=10"
+    folder = workspace(trained, tmp_path / "w", tiny(*settings, "train_stage2.compile_from=1"))
+    shell(*TWO, "train_stage2", cwd=folder, **CPU)
+    assert_matches_one_process(trained, folder, tiny(*settings), "stage2", 1e-3)
+
+
 def test_killed_then_preempted_a_run_ends_as_one_left_alone(trained, s3, bucket, tmp_path):
     params = tiny("train_stage1.steps=200", "train_stage1.max_epochs=null")
     alone, folder = (workspace(trained, tmp_path / name, params) for name in ("alone", "w"))

@@ -6,14 +6,9 @@ import torch
 from torch import Tensor
 
 from emb3dm.bridge.sampler import Predict
+from emb3dm.grid import window_starts
 
 WINDOWS_PER_CALL = 16
-
-
-def window_starts(length: int, window: int, stride: int) -> list[int]:
-    """Offsets every `stride`, and a last one flush with the far edge."""
-    last = max(length - window, 0)
-    return [*range(0, last, stride), last]
 
 
 def windowed(predict: Predict, window: int | None, stride: int) -> Predict:

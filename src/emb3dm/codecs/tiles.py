@@ -6,7 +6,7 @@ from itertools import product
 import torch
 from torch import Tensor
 
-from emb3dm.bridge.windows import window_starts
+from emb3dm.grid import window_starts
 
 
 def _weights(length: int, overlap: int, like: Tensor) -> Tensor:
