@@ -30,6 +30,8 @@ def decode(image: Any, content: bytes) -> np.ndarray:
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
     if image.format == "PNG":
         values = imagecodecs.png_decode(content)
+        if b"eXIf" not in content:  # or Pillow would decode the pixels too, to look for one after them
+            image.info["exif"] = b""
     else:
         values = imagecodecs.tiff_decode(content)
         planar = image.tag_v2.get(Base.PlanarConfiguration) == 2

@@ -78,7 +78,7 @@ def holding(source: Path | bytes) -> Iterator[Photo]:
                 raise Image.DecompressionBombError
             if image.width * image.height > LARGE_PIXELS:
                 stack.enter_context(_LARGE)
-            photo = _decode(image, source)
+            decoded = [_decode(image, source)]
         except MemoryError:
             raise
         except Exception as error:  # a damaged file can make a decoder fail in any way
@@ -88,7 +88,7 @@ def holding(source: Path | bytes) -> Iterator[Photo]:
                 ImageCms.PyCMSError: "its colour profile is damaged",
             }.get(type(error), getattr(error, "strerror", None) or str(error).strip())
             raise UserError(cause if isinstance(source, bytes) else f"{source}: {cause}") from error
-        yield photo
+        yield decoded.pop()  # keeps no reference, so that the caller can free the pixels before it writes
 
 
 def read_photo(source: Path | str | bytes) -> Photo:

@@ -69,7 +69,8 @@ def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name:
     def one(source: Path) -> str | None:
         try:
             with holding(source) as photo:
-                write_photo(targets[source], function(photo))
+                photo = function(photo)
+                write_photo(targets[source], photo)
         except (OSError, ValueError, RuntimeError, MemoryError) as error:
             cause = "there is not enough memory for it" if is_out_of_memory(error) else str(error)
             return f"{source}: {cause.removeprefix(f'{source}: ')}"
