@@ -4,6 +4,7 @@ import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
+import pillow_heif
 from PIL import PngImagePlugin
 from PIL.ExifTags import Base
 
@@ -24,7 +25,6 @@ def is_deep(image: Any) -> bool:
 def decode(image: Any, content: bytes) -> np.ndarray:
     """The values in the file `content`, which `image` has open, turned upright."""
     import imagecodecs
-    import pillow_heif
 
     if image.format == "HEIF":
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
@@ -83,8 +83,6 @@ def _tiff(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options:
 
 
 def _heif(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
-    import pillow_heif
-
     height, width, channels = np.atleast_3d(values).shape
     mode = ("L", "LA", "RGB", "RGBA")[channels - 1] + ";16"
     pillow_heif.encode(mode, (width, height), values.tobytes(), file, **options, **metadata)

@@ -47,7 +47,6 @@ class Pairing:
     """Those of `hazy` and `clear` that lay among the pairs but have no partner."""
     unknown: list[Path] = field(default_factory=list)
     """Images that are neither hazy nor clear by name, such as transmission maps."""
-    tables: list[Path] = field(default_factory=list)
     others: list[Path] = field(default_factory=list)
     """Files that are neither images nor tables of pairs."""
     parts: dict[Path, str] = field(default_factory=dict)
@@ -98,7 +97,7 @@ def discover(folder: Path) -> Pairing:
     rows = [row for table in tables for row in read_pair_table(folder, table, images)]
     listed = {path for row in rows for path in (row.hazy, row.clear)}
     found = pair_up(path for path in images if path not in listed)
-    found.tables, found.others = tables, [path for path in others if path not in tables]
+    found.others = [path for path in others if path not in tables]
     for hazy, clear, part in rows:
         if hazy and clear:
             found.pairs.append((hazy, clear))

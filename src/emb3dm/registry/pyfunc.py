@@ -8,6 +8,7 @@ import mlflow
 import pandas as pd
 
 from emb3dm.data.images import EXTENSIONS, checked_suffix, encode_photo, holding
+from emb3dm.errors import UserError
 from emb3dm.restore.dehazer import Dehazer
 from emb3dm.threads import WORKERS
 
@@ -27,9 +28,10 @@ class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
             try:
                 asked = params.get("format") and EXTENSIONS[checked_suffix(params["format"], "format")]
                 with holding(bytes(file or b"")) as photo:
-                    result = encode_photo(self.dehazer(photo, params.get("steps") or None), asked or photo.format)
+                    photo = self.dehazer(photo, params.get("steps") or None)
+                    result = encode_photo(photo, asked or photo.format)
                 return base64.b64encode(result).decode()
-            except ValueError as error:
+            except UserError as error:
                 # MLflow's server answers 400 to this, and hides the message of any other exception.
                 raise mlflow.MlflowException.invalid_parameter_value(f"image {number}: {error}") from error
 
