@@ -7,6 +7,7 @@ stages:
     deps:
     - data
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/catalog.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
@@ -37,6 +38,7 @@ stages:
     deps:
     - artifacts/catalog.csv
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/exif.py
@@ -65,7 +67,9 @@ stages:
     - src/emb3dm/codecs/pretrained.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
+    - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
@@ -108,7 +112,9 @@ stages:
     - src/emb3dm/codecs/pretrained.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
+    - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/cache.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
@@ -276,7 +282,9 @@ stages:
     - src/emb3dm/codecs/pretrained.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
+    - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
@@ -342,21 +350,18 @@ stages:
     - src/emb3dm/codecs/pretrained.py
     - src/emb3dm/codecs/tiles.py
     - src/emb3dm/codecs/vqgan.py
+    - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
-    - src/emb3dm/data/catalog.py
+    - src/emb3dm/data/avif.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/exif.py
-    - src/emb3dm/data/held_out.py
     - src/emb3dm/data/images.py
-    - src/emb3dm/data/names.py
-    - src/emb3dm/data/pair_table.py
-    - src/emb3dm/data/pairing.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/pixels.py
     - src/emb3dm/data/samples.py
     - src/emb3dm/data/tables.py
-    - src/emb3dm/data/walk.py
+    - src/emb3dm/data/trained_on.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
     - src/emb3dm/evaluation/scores.py
@@ -368,8 +373,6 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
-    - src/emb3dm/processes.py
-    - src/emb3dm/progress.py
     - src/emb3dm/registry/packaging.py
     - src/emb3dm/registry/pyfunc.py
     - src/emb3dm/registry/tracking.py

@@ -80,6 +80,8 @@ train_stage1:
   density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured.
+  receding_share: 0.04        # Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
   dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
@@ -115,6 +117,8 @@ train_stage2:
   density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured.
+  receding_share: 0.04        # Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
 
@@ -132,7 +136,7 @@ restore:
 evaluate:
   no_reference: ["niqe", "musiq"]  # Metrics beside PSNR and SSIM. Their weights are downloaded unless given below.
   niqe_weights: null          # Local file with NIQE's parameters (.mat).
-  musiq_weights: null         # Local file with MUSIQ's weights (.pth).
+  musiq_weights: null         # Local file with MUSIQ's weights (.safetensors).
 
 mlflow:
   experiment: "emb3dm"        # Experiment that holds the runs.

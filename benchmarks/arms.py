@@ -22,16 +22,12 @@ from emb3dm.stages import cache_latents, codec, pseudo_label, train_stage1, trai
 from emb3dm.stages.graph import PATHS
 
 
-def lengths(stage1: int, stage2: int) -> list[str]:
-    return [
-        f"train_stage{number}.{setting}"
-        for number, steps in enumerate((stage1, stage2), 1)
-        for setting in (f"steps={steps}", "max_epochs=null")
-    ]
-
-
 def in_both_stages(*settings: str) -> list[str]:
     return [f"train_stage{number}.{setting}" for number in (1, 2) for setting in settings]
+
+
+def lengths(stage1: int, stage2: int) -> list[str]:
+    return [f"train_stage1.steps={stage1}", f"train_stage2.steps={stage2}", *in_both_stages("max_epochs=null")]
 
 
 @dataclass

@@ -104,9 +104,12 @@ def metric_weights(tmp_path_factory):
     import pyiqa
     import scipy.io
     import torch
+    from safetensors.torch import save_file
 
     folder = tmp_path_factory.mktemp("weights")
     scipy.io.savemat(folder / "niqe.mat", {"mu_prisparam": np.ones((1, 36)), "cov_prisparam": np.eye(36)})
     torch.manual_seed(0)
-    torch.save(pyiqa.create_metric("musiq", pretrained=False, device="cpu").net.state_dict(), folder / "musiq.pth")
-    return {"niqe_weights": str(folder / "niqe.mat"), "musiq_weights": str(folder / "musiq.pth")}
+    state = pyiqa.create_metric("musiq", pretrained=False, device="cpu").net.state_dict()
+    torch.save(state, folder / "musiq.pth")
+    save_file(state, folder / "musiq.safetensors")
+    return {"niqe_weights": str(folder / "niqe.mat"), "musiq_weights": str(folder / "musiq.safetensors")}

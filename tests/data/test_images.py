@@ -1,3 +1,4 @@
+import io
 import struct
 import zlib
 
@@ -112,13 +113,59 @@ def test_sixteen_bit_colour_is_turned_as_eight_bit_is(tmp_path, orientation):
         assert np.array_equal(read_photo(encode_photo(read_photo(tmp_path / name), "PNG")).pixels, expected)
 
 
-@pytest.mark.parametrize("extension", ["png", "tif", "heic"])
+@pytest.mark.parametrize("extension", ["png", "tif", "heic", "avif"])
 def test_deep_files_keep_depth_and_metadata_through_two_writes(tmp_path, extension):
     deep = scene(0, 200, 240) * np.uint16(257)
     write_photo(tmp_path / f"1.{extension}", Photo.from_array(deep, {"exif": camera_tags(), "icc_profile": PROFILE}))
     write_photo(result := tmp_path / f"2.{extension}", read_photo(tmp_path / f"1.{extension}"))
     assert error(read_photo(result).pixels.numpy(), deep) < 2.5 * 257
     assert_keeps_the_tags(result)
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_avif_keeps_its_depth_and_colour_tags(bits, channels):
+    levels = np.linspace(0, 2**bits - 1, 64 * 64).round().reshape(64, 64, 1).repeat(channels, 2).squeeze()
+    values = levels.astype(np.uint8 if bits == 8 else np.uint16)
+    photo = read_photo(imagecodecs.avif_encode(values, bitspersample=bits, primaries=9, transfer=16))
+    white = 255 if bits == 8 else 65535
+    assert error(photo.pixels[..., 0] / white, np.atleast_3d(levels)[..., 0] / (2**bits - 1)) < 2e-5
+    photo.metadata.update(exif=camera_tags(), icc_profile=PROFILE)
+    result = encode_photo(photo, "AVIF")
+    assert_keeps_the_tags(io.BytesIO(result))
+    assert pillow_heif.open_heif(result).info["bit_depth"] == min(bits, 10) and b"nclx\0\x09\0\x10" in result
+    assert error(read_photo(result).to_array(), photo.to_array()) < white / 200
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(4)])
+def test_colour_tags_go_into_a_png_and_stay_there(scale):
+    tagged = imagecodecs.avif_encode(scene(0) * scale, bitspersample=8 if scale == 1 else 10, primaries=12, transfer=13)
+    once = encode_photo(read_photo(tagged), "PNG")
+    assert b"cICP\x0c\x0d\0\1" in encode_photo(read_photo(once), "PNG")
+
+
+def test_the_first_frame_of_an_animated_avif(tmp_path):
+    Image.fromarray(scene(0)).save(tmp_path / "in.avif", save_all=True, append_images=[Image.fromarray(scene(1))])
+    pixels = read_photo(tmp_path / "in.avif").pixels
+    assert error(pixels, scene(0)) < error(pixels, scene(1)) / 3
+
+
+def ink_profile(lightness):
+    """A CMYK profile in which the black ink alone takes the paper from one Lab lightness, of 255, to another."""
+    corners = bytes(value for _ in range(8) for level in lightness for value in (level, 128, 128))
+    identity = struct.pack(">9i", *(65536 * np.eye(3, dtype=int)).flat)
+    table = (
+        b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + identity + bytes(range(256)) * 4 + corners + bytes(range(256)) * 3
+    )
+    header = struct.pack(">I4xB3x4s4s4s12x4s88x", 144 + len(table), 2, b"prtr", b"CMYK", b"Lab ", b"acsp")
+    return header + struct.pack(">I4sII", 1, b"A2B0", 144, len(table)) + table
+
+
+def test_cmyk_goes_through_its_profile(tmp_path):
+    Image.new("CMYK", (16, 16), (255, 0, 0, 128)).save(tmp_path / "in.jpg", icc_profile=ink_profile((255, 0)))
+    photo = read_photo(tmp_path / "in.jpg")
+    assert error(photo.pixels, 119) < 2  # sRGB's grey of lightness 50, and not the dark cyan of a plain conversion
+    assert ImageCms.ImageCmsProfile(io.BytesIO(photo.metadata["icc_profile"])).profile.xcolor_space == "RGB "
 
 
 @pytest.mark.parametrize("format_name", FORMATS)

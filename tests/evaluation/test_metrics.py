@@ -29,7 +29,8 @@ def test_local_weights_give_what_pyiqa_gives_with_them(metric_weights):
     scores = scorer(HAZY)
     assert not scorer.unavailable
     for name, options in (("niqe", {}), ("musiq", {"pretrained": False})):
-        metric = pyiqa.create_metric(name, pretrained_model_path=metric_weights[f"{name}_weights"], **options)
+        published = metric_weights[f"{name}_weights"].replace(".safetensors", ".pth")
+        metric = pyiqa.create_metric(name, pretrained_model_path=published, **options)
         assert scores[name] == pytest.approx(float(metric(to_batch(HAZY))))
 
 

@@ -10,8 +10,10 @@ import pytest
 import requests
 from PIL import Image
 
+from emb3dm import write_photo
 from emb3dm.cli.registry import REFUSED
 from emb3dm.cluster import steps
+from emb3dm.data.photo import Photo
 from emb3dm.processes import free_port
 from emb3dm.registry import promotion
 from tests.helpers import hazed, save, scene, write_pairs
@@ -118,6 +120,9 @@ def test_the_served_champion_equals_the_command_line_and_outlives_bad_images(pro
     promote()
     uri, port = f"models:/{registry.name}@champion", free_port()
     photos = [save(tmp_path / "in" / name, hazed(scene(70, 45, 61))) for name in ("a.png", "b.jpg")]
+    for name in ("c.heic", "d.png", "e.tif", "f.avif"):
+        photos.append(tmp_path / "in" / name)
+        write_photo(photos[-1], Photo.from_array(hazed(scene(70, 45, 61)).astype("uint16") * 257))
     assert command("dehaze", "in", "--model", uri, "--out", "out")[0] == 0
 
     def post(files, **params):

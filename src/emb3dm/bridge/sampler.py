@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from emb3dm.bridge.process import BrownianBridge
+from emb3dm.errors import UserError
 
 Predict = Callable[[Tensor, Tensor, int], Tensor]
 """(state, end, timestep) -> the predicted start. All tensors are (B, C, H, W)."""
@@ -15,7 +16,7 @@ Predict = Callable[[Tensor, Tensor, int], Tensor]
 def schedule(timesteps: int, steps: int) -> list[int]:
     """`steps` + 1 evenly spaced timesteps, from T down to 0."""
     if not 1 <= steps <= timesteps:
-        raise ValueError(f"steps must be between 1 and {timesteps}, not {steps}")
+        raise UserError(f"steps must be between 1 and {timesteps}, not {steps}")
     return [timesteps * left // steps for left in range(steps, -1, -1)]
 
 

@@ -84,7 +84,7 @@ def score(
     clear: Annotated[Path | None, Argument(help="The true clear image or folder, for PSNR and SSIM.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with each image's scores.")] = False,
     niqe_weights: Annotated[str | None, Option(help="Local file with NIQE's parameters.")] = None,
-    musiq_weights: Annotated[str | None, Option(help="Local file with MUSIQ's weights.")] = None,
+    musiq_weights: Annotated[str | None, Option(help="Local file with MUSIQ's weights, as safetensors.")] = None,
 ) -> None:
     """Score images with PSNR, SSIM, NIQE and MUSIQ."""
     from emb3dm.config.schema import Evaluate

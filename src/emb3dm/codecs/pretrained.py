@@ -6,6 +6,7 @@ from typing import Any, Self
 from torch import Tensor
 
 from emb3dm.codecs.base import Codec
+from emb3dm.config.presets import LDM_VQ_F4
 from emb3dm.errors import UserError
 
 
@@ -34,15 +35,18 @@ class PretrainedCodec(Codec):
 
     @classmethod
     def fetch(cls, source: str, subfolder: str | None) -> Self:
-        """Load by hub name, or from a folder that holds safetensors."""
+        """Load safetensors, by hub name or from a folder. Only the paper's own codec may come as a pickle."""
         from diffusers import VQModel
 
         try:
             config = VQModel.load_config(source, subfolder=subfolder)
-            options = {"subfolder": subfolder, "use_safetensors": Path(source).exists() or None}
+            options = {
+                "subfolder": subfolder,
+                "use_safetensors": None if source == LDM_VQ_F4 and not Path(source).exists() else True,
+            }
             return cls(config, _architecture(config).from_pretrained(source, **options))
         except OSError as error:
-            raise UserError(f"codec.source: {source!r} is no hub model or safetensors folder. {error}") from error
+            raise UserError(f"codec.source: {source!r} is no hub model or folder with safetensors. {error}") from error
 
     def design(self) -> dict[str, Any]:
         return {"config": self.config}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+LDM_VQ_F4 = "CompVis/ldm-super-resolution-4x-openimages"
+
 _PUBLISHED_TRAINING = {
     "steps": 500_000,
     "max_epochs": None,
@@ -17,6 +19,8 @@ _PUBLISHED_TRAINING = {
     "density_jitter": 0.0,
     "transplant_share": 0.0,
     "few_scenes": 0,
+    "relight_share": 0.0,
+    "receding_share": 0.0,
     "clear_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
@@ -47,7 +51,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "codec": {
             "kind": "pretrained",
             "working_size": None,
-            "source": "CompVis/ldm-super-resolution-4x-openimages",
+            "source": LDM_VQ_F4,
             "subfolder": "vqvae",
         },
         "cache_latents": {"variants": 8, "max_zoom": 1.0},

@@ -183,6 +183,10 @@ class BridgeTraining(Training):
     """Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all."""
     few_scenes: Whole = 20
     """Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so."""
+    relight_share: Share = 0.15
+    """pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured."""
+    receding_share: Share = 0.04
+    """Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture."""
     clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
 
@@ -242,7 +246,7 @@ class Evaluate(Section):
     niqe_weights: str | None = None
     """Local file with NIQE's parameters (.mat)."""
     musiq_weights: str | None = None
-    """Local file with MUSIQ's weights (.pth)."""
+    """Local file with MUSIQ's weights (.safetensors)."""
 
 
 class MLflow(Section):

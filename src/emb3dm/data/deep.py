@@ -1,4 +1,4 @@
-"""Colour with more than 8 bits, which Pillow would cut to 8: PNG, TIFF and HEIC, as uint16 arrays."""
+"""Colour with more than 8 bits, which Pillow would cut to 8: PNG, TIFF, HEIC and AVIF, as uint16 arrays."""
 
 import zlib
 from typing import Any, BinaryIO
@@ -8,9 +8,20 @@ import pillow_heif
 from PIL import PngImagePlugin
 from PIL.ExifTags import Base
 
-from emb3dm.data import exif
+from emb3dm.data import avif, exif
 
 PNG_HEADER_BYTES = 33
+
+
+def read_header(image: Any, file: BinaryIO) -> None:
+    """Add to `image.info` what Pillow passes over: AVIF's bit depth, and AVIF's and PNG's colour tags."""
+    if image.format == "AVIF":
+        file.seek(0)
+        info = pillow_heif.open_heif(file).info
+        image.info |= {key: info.get(key) for key in ("bit_depth", "nclx_profile")}
+    elif image.format == "PNG":
+        file.seek(0)
+        image.info["cicp"] = file.read(image.tile[0].offset).partition(b"\0\0\0\4cICP")[2][:4]
 
 
 def is_deep(image: Any) -> bool:
@@ -19,7 +30,7 @@ def is_deep(image: Any) -> bool:
         return image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample]
     if image.format == "PNG":
         return any(";16" in tile.args for tile in image.tile)
-    return bool(image.format == "HEIF" and image.info["bit_depth"] > 8)
+    return bool(image.format in ("HEIF", "AVIF") and image.info["bit_depth"] > 8)
 
 
 def decode(image: Any, content: bytes) -> np.ndarray:
@@ -28,7 +39,10 @@ def decode(image: Any, content: bytes) -> np.ndarray:
 
     if image.format == "HEIF":
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
-    if image.format == "PNG":
+    if image.format == "AVIF":
+        values, bits = imagecodecs.avif_decode(content, 0), image.info["bit_depth"]
+        values = values << (16 - bits) | values >> (2 * bits - 16)
+    elif image.format == "PNG":
         values = imagecodecs.png_decode(content)
         if b"eXIf" not in content:  # or Pillow would decode the pixels too, to look for one after them
             image.info["exif"] = b""
@@ -36,10 +50,7 @@ def decode(image: Any, content: bytes) -> np.ndarray:
         values = imagecodecs.tiff_decode(content)
         planar = image.tag_v2.get(Base.PlanarConfiguration) == 2
         values = (np.moveaxis(values, 0, -1) if planar else values)[..., : len(image.mode)]
-    orientation = exif.orientation_of(image)
-    if orientation in (5, 6, 7, 8):
-        values = values.swapaxes(0, 1)
-    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    return exif.upright(values, exif.orientation_of(image))
 
 
 def _png(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
@@ -88,4 +99,4 @@ def _heif(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options:
     pillow_heif.encode(mode, (width, height), values.tobytes(), file, **options, **metadata)
 
 
-WRITERS = {"PNG": _png, "TIFF": _tiff, "HEIF": _heif}
+WRITERS = {"PNG": _png, "TIFF": _tiff, "HEIF": _heif, "AVIF": avif.write}

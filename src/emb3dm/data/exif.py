@@ -3,6 +3,7 @@
 import struct
 from contextlib import suppress
 
+import numpy as np
 from PIL import Image
 from PIL.ExifTags import Base
 
@@ -20,6 +21,11 @@ def orientation_of(image: Image.Image) -> int:
         if (orientation := image.getexif().get(Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
+
+
+def upright(values: np.ndarray, orientation: int) -> np.ndarray:
+    values = values.swapaxes(0, 1) if orientation > 4 else values
+    return values[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
 def for_result(block: bytes) -> bytes | None:

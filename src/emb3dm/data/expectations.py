@@ -10,7 +10,7 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from emb3dm.data.catalog import Facts, swapped
-from emb3dm.data.samples import BORDERED, BORDERLESS, SMALLEST_SIDE
+from emb3dm.data.samples import SMALLEST_SIDE, has_border
 from emb3dm.errors import UserError, listing
 
 
@@ -25,7 +25,7 @@ def _pairs(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts]) -> pd.DataF
         hazy_size, clear_size = facts[hazy].size, facts[clear].size
         if hazy_size and clear_size:
             texts = [f"{width}x{height}" for height, width in (hazy_size, clear_size)]
-            cropped = texts[0] if (clear_size, hazy_size) == (BORDERED, BORDERLESS) else texts[1]
+            cropped = texts[0] if has_border(clear_size, hazy_size) else texts[1]
             files = f"{hazy} ({texts[0]}) and {clear} ({texts[1]})"
             suspect = facts[clear].hazier_than(facts[hazy]) and (hazy, clear) not in wrong_way
             rows.append((files, texts[0], cropped, min(hazy_size), (hazy, clear) in wrong_way, suspect))

@@ -25,7 +25,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "BMP": {},
     "TIFF": {},
     "WEBP": {"quality": 95},
-    "AVIF": {"quality": 90},
+    "AVIF": {"level": 90, "speed": 8, "numthreads": 0},
     "HEIF": {"quality": 90, "enc_params": {"preset": "fast"}},
 }
 """The formats that are read, and how each is written."""
@@ -78,6 +78,7 @@ def holding(source: Path | bytes) -> Iterator[Photo]:
                 raise Image.DecompressionBombError
             if image.width * image.height > LARGE_PIXELS:
                 stack.enter_context(_LARGE)
+            deep.read_header(image, file)
             decoded = [_decode(image, source)]
         except MemoryError:
             raise
@@ -110,10 +111,8 @@ def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
         photo = replace(photo, alpha=None)
     _prepare_pillow()
     values, options, metadata = photo.to_array(), FORMATS[format_name], photo.metadata
-    if format_name == "AVIF" and "exif" in metadata:  # Pillow writes its tags anew
-        metadata = metadata | {"exif": exif.described(exif.parsed(metadata["exif"]))}
     try:
-        if format_name == "TIFF" or (values.dtype == np.uint16 and format_name in deep.WRITERS):
+        if format_name in ("TIFF", "AVIF") or (values.dtype == np.uint16 and format_name in deep.WRITERS):
             deep.WRITERS[format_name](values, metadata, file, options)
         else:
             shallow = (values >> 8).astype(np.uint8) if values.dtype == np.uint16 else values

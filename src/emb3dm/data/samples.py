@@ -16,9 +16,6 @@ DATA = "data/"
 SMALLEST_SIDE = 11
 """A pair must hold SSIM's window."""
 
-# The clear images of SOTS-indoor have a 10-pixel border that the hazy ones lack.
-BORDERED, BORDERLESS = (480, 640), (460, 620)
-
 
 @dataclass(frozen=True)
 class Sample:
@@ -53,8 +50,13 @@ class Sample:
         return [without_border(images[0], images[1]), images[1]] if self.is_pair else images
 
 
+def has_border(clear_size: tuple[int, ...], hazy_size: tuple[int, ...]) -> bool:
+    """The clear images of SOTS-indoor have a 10-pixel border that the hazy ones lack."""
+    return (clear_size, hazy_size) == ((480, 640), (460, 620))
+
+
 def without_border(clear: Tensor, hazy: Tensor) -> Tensor:
-    return clear[10:-10, 10:-10] if (clear.shape[:2], hazy.shape[:2]) == (BORDERED, BORDERLESS) else clear
+    return clear[10:-10, 10:-10] if has_border(clear.shape[:2], hazy.shape[:2]) else clear
 
 
 def check_comparable(image: Tensor, clear: Tensor, name: object, clear_name: object) -> None:

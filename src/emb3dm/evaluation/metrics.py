@@ -9,6 +9,7 @@ from typing import Any
 import pyiqa
 import torch
 from pyiqa.archs.ssim_arch import ssim
+from safetensors.torch import load_file
 from torch import Tensor
 
 from emb3dm.config.schema import Evaluate
@@ -25,9 +26,9 @@ def _no_reference_metric(name: str, weights: str | None, device: torch.device) -
         return pyiqa.create_metric(name, device=device)
     if name == "niqe":
         return pyiqa.create_metric(name, device=device, pretrained_model_path=weights)
-    # pyiqa's own loader would run any code that the file holds.
+    # pyiqa's own loader would unpickle the file.
     metric = pyiqa.create_metric(name, device=device, pretrained=False)
-    state = torch.load(weights, "cpu", weights_only=True)
+    state = load_file(weights)
     metric.net.load_state_dict({key.removeprefix("module."): value for key, value in state.items()})
     return metric
 

@@ -1,11 +1,27 @@
 """A U-Net of RDC blocks that takes any image size."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from emb3dm.config.schema import Network
 from emb3dm.nn.blocks import Attention, RDCBlock, TimeEmbedding, normalisation, zeroed
+
+
+class Upsample(torch.autograd.Function):
+    """Bilinear. Left to derive the gradient, the compiler scatters it by atomic additions, which are slow and,
+    on several threads, round differently from run to run."""
+
+    @staticmethod
+    def forward(context: Any, features: Tensor, height: int, width: int) -> Tensor:
+        context.sizes = [height, width], features.shape
+        return F.interpolate(features, (height, width), mode="bilinear")
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return torch.ops.aten.upsample_bilinear2d_backward(gradient, *context.sizes, False), None, None
 
 
 class UNet(nn.Module):
@@ -70,5 +86,5 @@ class UNet(nn.Module):
                 features = block(torch.cat([features, skipped.pop()], 1) if skipped else features, embedding)
             features = leave(features)
             if skips:
-                features = F.interpolate(features, skips[-1][-1].shape[-2:], mode="bilinear")
+                features = Upsample.apply(features, *skips[-1][-1].shape[-2:])
         return features

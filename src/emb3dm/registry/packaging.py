@@ -12,9 +12,9 @@ import torch
 from mlflow.models import ModelSignature
 from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
-from emb3dm.data.held_out import write_trained_on
 from emb3dm.data.images import encode_photo
 from emb3dm.data.photo import Photo
+from emb3dm.data.trained_on import write_trained_on
 from emb3dm.files import PACKAGE
 
 REQUIREMENTS = ("mlflow", "torch", "numpy", "pillow", "pillow-heif", "imagecodecs", "pydantic", "safetensors", "pandas")

@@ -8,8 +8,8 @@ from pathlib import Path
 from torch import Tensor
 
 from emb3dm.config.schema import Evaluate, Promote
-from emb3dm.data.held_out import unseen
 from emb3dm.data.samples import Sample, check_comparable, read_samples
+from emb3dm.data.trained_on import unseen
 from emb3dm.errors import UserError
 from emb3dm.evaluation.metrics import Scorer
 from emb3dm.files import digest

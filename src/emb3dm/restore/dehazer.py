@@ -10,11 +10,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from emb3dm.bridge.process import BrownianBridge
-from emb3dm.bridge.sampler import Predict, sample
+from emb3dm.bridge.sampler import Predict, sample, schedule
 from emb3dm.bridge.windows import windowed
 from emb3dm.data.pixels import from_batch, to_batch
 from emb3dm.device import best_device, place, reuse_freed_memory
-from emb3dm.errors import UserError
 from emb3dm.locate import model_folder
 from emb3dm.nn.predictor import Direction
 from emb3dm.restore.detail import apply_maps, fit_maps
@@ -53,8 +52,8 @@ class Dehazer:
         return transform(clear, lambda images: self.translate_many(images, "haze", steps, seed))
 
     def check_steps(self, steps: int | None) -> None:
-        if steps is not None and not 1 <= steps <= self.bridge.timesteps:
-            raise UserError(f"steps must be between 1 and {self.bridge.timesteps}, not {steps}")
+        if steps is not None:
+            schedule(self.bridge.timesteps, steps)
 
     def translate(
         self, pixels: Tensor, direction: Direction, steps: int | None = None, seed: int | None = None

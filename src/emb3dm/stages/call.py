@@ -73,7 +73,9 @@ def marking_failure(pipeline_run: Callable[[], "PipelineRun"]) -> Iterator[None]
     try:
         yield
     except Exception as error:
-        if type(error).__module__.startswith("mlflow."):
+        from mlflow import MlflowException  # slow, and most stages never need it
+
+        if isinstance(error, MlflowException):
             raise UserError(f"MLflow failed; run again when it is back, and nothing is lost: {error}") from error
         if is_leader():
             with suppress(Exception):  # MLflow may have failed too, and must not hide the first error

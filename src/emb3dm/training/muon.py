@@ -12,8 +12,8 @@ ADAM_RMS = 0.2
 """Updates are scaled to the size of AdamW's, so that the two share a learning rate."""
 
 
-def orthogonalised(matrices: Sequence[Tensor]) -> list[Tensor]:
-    """Each matrix with its singular values brought near 1. All have the same number of rows.
+def orthogonalisers(matrices: Sequence[Tensor]) -> Tensor:
+    """For each matrix, the left factor that brings its singular values near 1. All have the same number of rows.
 
     Newton and Schulz's X <- (a + b A + c A^2) X, with A = X X^T, runs here on the small square A
     alone, as one batch. PyTorch's own Muon takes no convolutions, and works in bf16.
@@ -27,7 +27,13 @@ def orthogonalised(matrices: Sequence[Tensor]) -> list[Tensor]:
         product = factor @ product
         if iteration < ITERATIONS - 1:
             gram = factor @ gram @ factor
-    return [left @ matrix for left, matrix in zip(product, matrices, strict=True)]
+    return product
+
+
+def as_matrix(weight: Tensor) -> Tensor:
+    """A view with one row per output, and columns in memory order, which a weight and its gradient share."""
+    columns = weight[0].numel()
+    return weight.as_strided((len(weight), columns), (columns, 1))
 
 
 class Muon(torch.optim.Optimizer):
@@ -46,7 +52,8 @@ class Muon(torch.optim.Optimizer):
                 if not (state := self.state[weight]):
                     state["momentum"] = torch.zeros_like(weight)
                 momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                directions.append(weight.grad.lerp(momentum, MOMENTUM).flatten(1))
-            for weight, update in zip(group["params"], orthogonalised(directions), strict=True):
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(update.view(weight.shape), alpha=group["lr"] * ADAM_RMS * max(update.shape) ** 0.5)
+                directions.append(as_matrix(weight.grad.lerp_(momentum, MOMENTUM)))
+            kept = 1 - group["lr"] * group["weight_decay"]
+            for weight, left, direction in zip(group["params"], orthogonalisers(directions), directions, strict=True):
+                rate = group["lr"] * ADAM_RMS * max(direction.shape) ** 0.5
+                as_matrix(weight).addmm_(left, direction, beta=kept, alpha=-rate)
