@@ -21,7 +21,7 @@ codec:
   training:
     steps: 600                # Optimiser steps. 0 leaves a pretrained codec as it is.
     max_epochs: 1000          # Fewer steps on small data: at most this many crops per image. null: no limit.
-    batch_size: 8             # Crops per step, over all processes.
+    batch_size: 8             # As in the stages.
     crop: 16                  # Side of a training crop, in latents.
     optimizer: "adamw"        # As in the stages.
     learning_rate: 0.002      # Peak learning rate.
@@ -32,7 +32,7 @@ codec:
     validate_every: 100       # Steps between validations. Each also writes a checkpoint.
     seed: 0                   # Seeds the weights and every batch.
     precision: "auto"         # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
-    compile_from: 3000        # A training of this many steps or more is compiled, which takes about a minute. null: never.
+    compile_from: 2000        # A training of this many steps or more is compiled, which takes about a minute. null: never.
     accumulate: 1             # Parts in which each process takes its share of a batch, to save memory.
     zero_stage: 2             # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
     max_images: 2000          # At most this many training images are used.
@@ -40,8 +40,8 @@ codec:
     adversarial_weight: 0.002  # Weight of the patch discriminator's loss, in the second half of training.
 
 cache_latents:
-  variants: 4                 # Versions of each training image: itself, then flipped, rescaled and shifted ones.
-  max_zoom: 1.25              # Variants are rescaled by up to this factor, either way.
+  variants: 4                 # Versions of each training image: itself, then flipped and shifted ones.
+  max_zoom: 1.0               # Variants are also rescaled by up to this factor, either way.
   seed: 0                     # Seeds the variants.
 
 bridge:
@@ -73,7 +73,7 @@ train_stage1:
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
   precision: "auto"           # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
-  compile_from: 3000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
+  compile_from: 2000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
@@ -81,7 +81,6 @@ train_stage1:
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured.
-  receding_share: 0.04        # Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
   dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
@@ -110,7 +109,7 @@ train_stage2:
   validate_every: 100         # Steps between validations. Each also writes a checkpoint.
   seed: 0                     # Seeds the weights and every batch.
   precision: "auto"           # auto is bf16 where the GPU or CPU has it, and fp32 elsewhere.
-  compile_from: 3000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
+  compile_from: 2000          # A training of this many steps or more is compiled, which takes about a minute. null: never.
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
@@ -118,7 +117,6 @@ train_stage2:
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured.
-  receding_share: 0.04        # Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
 

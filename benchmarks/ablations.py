@@ -30,7 +30,9 @@ GROUPS: dict[str, list[list[str]]] = {
         ["network.global_context=false"],
         ["train_stage1.optimizer=adamw"],
     ],
-    "augmentation": [[f"train_stage1.{key}=0"] for key in ("density_jitter", "transplant_share", "clear_share")],
+    "augmentation": [
+        [f"train_stage1.{key}=0"] for key in ("density_jitter", "transplant_share", "relight_share", "clear_share")
+    ],
     "scarcity": [[], ["train_stage1.few_scenes=0"], ["train_stage1.transplant_share=0"]],
     "stage2": [[], ["train_stage2.real_share=0"]],
 }

@@ -36,29 +36,22 @@ def test_the_set_share_of_dehazing_crops_has_no_haze(cache):
 
 
 def augmented_only_by(cache, *settings):
-    keys = ("transplant_share", "density_jitter", "clear_share", "few_scenes", "relight_share", "receding_share")
+    keys = ("transplant_share", "density_jitter", "clear_share", "few_scenes", "relight_share")
     objective = stage1(cache, *(f"train_stage1.{key}=0" for key in keys), *settings)
     batch = objective.batch(0, 0, range(50), CPU)
-    return batch["pair"], objective.augmented(batch), batch["steps"][:, 0] > 0
+    return batch["pair"], objective.augmented(batch)
 
 
 def test_with_every_share_at_zero_the_pairs_are_as_cached(cache):
-    cached, augmented, _ = augmented_only_by(cache)
+    cached, augmented = augmented_only_by(cache)
     assert torch.equal(augmented, cached)
 
 
-def test_receding_haze_is_thick_at_the_top_and_nearly_gone_at_the_bottom(cache):
-    cached, augmented, dehazing = augmented_only_by(cache, "train_stage1.receding_share=1")
-    before, after = (pairs[dehazing].diff(dim=1).abs().sum((1, 2, 4)) for pairs in (cached, augmented))
-    assert (after[:, 0] > before[:, 0]).all() and (after[:, -1] < 0.2 * before[:, -1]).all()
-    assert torch.equal(augmented[:, 0], cached[:, 0]) and torch.equal(augmented[~dehazing], cached[~dehazing])
-
-
 def test_both_sides_of_a_pair_get_the_same_new_light(cache):
-    cached, augmented, dehazing = augmented_only_by(cache, "train_stage1.relight_share=1")
+    cached, augmented = augmented_only_by(cache, "train_stage1.relight_share=1")
     gains = (augmented[:, :, :3] + 1).mean((3, 4)) / (cached[:, :, :3] + 1).mean((3, 4))
     torch.testing.assert_close(gains[:, 0], gains[:, 1], atol=0.01, rtol=0)
-    assert gains[dehazing].mean() < 0.85 and (gains[~dehazing] - 1).abs().max() < 1e-3
+    assert gains.mean() < 0.85 and gains.std(2).mean() > 0.02
 
 
 def test_only_the_crops_that_drew_another_scene_get_one(cache):

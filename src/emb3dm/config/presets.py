@@ -7,6 +7,7 @@ LDM_VQ_F4 = "CompVis/ldm-super-resolution-4x-openimages"
 _PUBLISHED_TRAINING = {
     "steps": 500_000,
     "max_epochs": None,
+    "batch_size": 8,
     "crop": 64,
     "optimizer": "adamw",
     "learning_rate": 5e-5,
@@ -20,16 +21,18 @@ _PUBLISHED_TRAINING = {
     "transplant_share": 0.0,
     "few_scenes": 0,
     "relight_share": 0.0,
-    "receding_share": 0.0,
     "clear_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
-_DEMO_TRAINING = {"steps": 800, "crop": 32, "validate_every": 100}
+_DEMO_TRAINING = {"steps": 800, "batch_size": 8, "crop": 32, "learning_rate": 2e-3, "validate_every": 100}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
     "vqgan": {
-        "codec": {"kind": "vqgan", "training": {"steps": 2000, "crop": 10, "learning_rate": 2e-3, "max_images": 500}},
+        "codec": {
+            "kind": "vqgan",
+            "training": {"steps": 2000, "crop": 10, "learning_rate": 2e-3, "max_images": 500, "compile_from": None},
+        },
         "restore": {"radius": 1},
     },
     "demo": {
@@ -54,7 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "source": LDM_VQ_F4,
             "subfolder": "vqvae",
         },
-        "cache_latents": {"variants": 8, "max_zoom": 1.0},
+        "cache_latents": {"variants": 8},
         "network": {
             "width": 128,
             "multipliers": [1, 4, 8],

@@ -40,13 +40,13 @@ class Training(Section):
     """Optimiser steps."""
     max_epochs: Count | None = 1000
     """Fewer steps on small data: at most this many crops per image. null: no limit."""
-    batch_size: Count = 8
+    batch_size: Count = 16
     """Crops per step, over all processes."""
     crop: Count = 36
     """Side of a training crop, in latents."""
     optimizer: Literal["muon", "adamw"] = "muon"
     """muon orthogonalises the hidden convolutions' updates, and leaves the rest to AdamW."""
-    learning_rate: Positive = 2e-3
+    learning_rate: Positive = 1.4e-3
     """Peak learning rate."""
     schedule: Literal["decay", "constant"] = "decay"
     """decay warms up, holds and falls to zero."""
@@ -62,7 +62,7 @@ class Training(Section):
     """Seeds the weights and every batch."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """auto is bf16 where the GPU or CPU has it, and fp32 elsewhere."""
-    compile_from: Count | None = 3000
+    compile_from: Count | None = 2000
     """A training of this many steps or more is compiled, which takes about a minute. null: never."""
     accumulate: Count = 1
     """Parts in which each process takes its share of a batch, to save memory."""
@@ -80,6 +80,8 @@ class Training(Section):
 class CodecTraining(Training):
     steps: Whole = 0
     """Optimiser steps. 0 leaves a pretrained codec as it is."""
+    batch_size: Count = 8
+    """As in the stages."""
     optimizer: Literal["muon", "adamw"] = "adamw"
     """As in the stages."""
     learning_rate: Positive = 7e-4
@@ -133,9 +135,9 @@ class Codec(CodecDesign):
 
 class CacheLatents(Section):
     variants: Count = 4
-    """Versions of each training image: itself, then flipped, rescaled and shifted ones."""
-    max_zoom: Annotated[float, Field(ge=1, le=4)] = 1.25
-    """Variants are rescaled by up to this factor, either way."""
+    """Versions of each training image: itself, then flipped and shifted ones."""
+    max_zoom: Annotated[float, Field(ge=1, le=4)] = 1.0
+    """Variants are also rescaled by up to this factor, either way."""
     seed: Whole = 0
     """Seeds the variants."""
 
@@ -185,14 +187,12 @@ class BridgeTraining(Training):
     """Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so."""
     relight_share: Share = 0.15
     """pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured."""
-    receding_share: Share = 0.04
-    """Share of dehazing crops whose haze starts behind a clear foreground and thickens up the picture."""
     clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
 
 
 class Stage1(BridgeTraining):
-    steps: Count = 3000
+    steps: Count = 2000
     """Optimiser steps."""
     max_epochs: Count | None = 1600
     """Fewer steps on small data: at most this many crops per image. null: no limit."""

@@ -52,21 +52,13 @@ class BridgeObjective(Objective):
         last = self.bridge.timesteps
         return last if rng.random() < corner_share else int(rng.integers(1, last + 1))
 
-    def densities(self, rng: np.random.Generator, dehaze: bool) -> np.ndarray:
-        """How much of the pair's haze each row of a crop gets."""
-        rows, jitter = np.linspace(0, 1, self.config.crop), self.config.density_jitter
-        if dehaze and rng.random() < self.config.clear_share:
-            return np.zeros_like(rows)
-        if dehaze and rng.random() < self.config.receding_share:
-            return np.interp(rows, [0, rng.uniform(0.5, 1)], [rng.uniform(1, 1.6), rng.uniform(0, 0.2)])
-        return np.full_like(rows, 1 + rng.uniform(-jitter, jitter / 2))
-
     def example_of(self, pair: Tensor, steps: tuple[int, int], rng: np.random.Generator, real: bool) -> Batch:
-        dehaze = steps[0] > 0
-        scene, densities = self.other_scene(rng) if real and dehaze else None, self.densities(rng, dehaze)
+        dehaze, jitter = steps[0] > 0, self.config.density_jitter
+        scene = self.other_scene(rng) if real and dehaze else None
+        density = 0 if dehaze and rng.random() < self.config.clear_share else 1 + rng.uniform(-jitter, jitter / 2)
         saturation = 1 - self.scarcity * rng.uniform(-0.3, 1)
         gains = np.exp(self.scarcity * (rng.normal(0, 0.15) + rng.normal(0, 0.08, 3)))
-        relit = dehaze and rng.random() < self.config.relight_share
+        relit = rng.random() < self.config.relight_share
         light = np.exp(relit * (rng.normal(0, 0.07, 3) - rng.uniform(0, 0.5)))
         noise = np.zeros(pair.shape, np.float32)
         for side, step in enumerate(steps):
@@ -75,8 +67,7 @@ class BridgeObjective(Objective):
         return {
             "pair": pair,
             "scene": pair[0] if scene is None else scene,
-            "draws": torch.from_numpy(np.array([scene is not None, saturation, *gains, *light], np.float32)),
-            "densities": torch.from_numpy(densities.astype(np.float32)),
+            "draws": torch.from_numpy(np.array([scene is not None, density, saturation, *gains, *light], np.float32)),
             "steps": torch.from_numpy(np.array(steps, np.float32)),
             "noise": torch.from_numpy(noise),
         }
@@ -87,12 +78,12 @@ class BridgeObjective(Objective):
         if self.transplants:
             scene, moved = batch["scene"], draws[:, 0, None, None, None] > 0
             if self.cache.statistics:
-                scene = recoloured(scene, draws[:, 1], draws[:, 2:5])
+                scene = recoloured(scene, draws[:, 2], draws[:, 3:6])
             hazy = torch.where(moved, transplanted(clear, hazy, scene, self.cache.statistics), hazy)
             clear = torch.where(moved, scene, clear)
-        sides = [clear, clear.lerp(hazy, batch["densities"][:, None, :, None])]
+        sides = [clear, clear.lerp(hazy, draws[:, 1, None, None, None])]
         if self.relights:
-            sides = [recoloured(side, torch.ones_like(draws[:, 1]), draws[:, 5:]) for side in sides]
+            sides = [recoloured(side, torch.ones_like(draws[:, 2]), draws[:, 6:]) for side in sides]
         return torch.stack(sides, 1)
 
     def forward(self, batch: Batch) -> Tensor:
