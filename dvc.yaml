@@ -9,6 +9,7 @@ stages:
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
     - src/emb3dm/data/catalog.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/exif.py
@@ -39,6 +40,7 @@ stages:
     - artifacts/catalog.csv
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/exif.py
@@ -70,6 +72,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
@@ -116,6 +119,7 @@ stages:
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
     - src/emb3dm/data/cache.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
@@ -285,6 +289,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
     - src/emb3dm/data/images.py
@@ -353,6 +358,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
     - src/emb3dm/data/exif.py

@@ -38,14 +38,15 @@ def scene(seed: int, size: tuple[int, int]) -> np.ndarray:
 
 
 def photos(folder: Path, model: str) -> None:
-    cases = [("jpg", 2165, 1), ("jpg", 4330, 1), ("jpg", 8660, 1), ("jpg", 8660, 4), ("png", 8660, 1), ("tif", 8660, 1)]
-    for number, (extension, width, copies) in enumerate(cases):
-        pixels, deep = scene(0, (width, width * 2 // 3)), extension != "jpg"
+    cases = [("jpg", 8, width, 1) for width in (2165, 4330, 8660)] + [("jpg", 8, 8660, 4)]
+    cases += [(*kind, 8660, 1) for kind in (("png", 16), ("tif", 16), ("heic", 10), ("avif", 8), ("avif", 10))]
+    for number, (extension, bits, width, copies) in enumerate(cases):
+        pixels = scene(0, (width, width * 2 // 3))
         for copy in range(copies):
-            values = pixels * np.uint16(257) if deep else pixels
+            values = pixels * np.uint16(257) if bits > 8 else pixels
             write_photo(folder / str(number) / f"{copy}.{extension}", Photo.from_array(values))
         seconds, memory = measured(folder, "dehaze", number, "--model", Path(model).resolve(), "--out", f"out{number}")
-        kind = f"{pixels.size / 3e6:.1f} MP, {16 if deep else 8}-bit {extension}"
+        kind = f"{pixels.size / 3e6:.1f} MP, {bits}-bit {extension}"
         print(f"{copies} x {kind}: {seconds:.1f} s, {memory:.2f} GB", flush=True)
 
 

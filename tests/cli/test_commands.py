@@ -1,6 +1,8 @@
 import json
 import os
+import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -26,6 +28,19 @@ def test_dehaze_keeps_paths_and_formats_and_names_broken_files(command, model, t
     assert "broken.png: not a" in status
     assert names(tmp_path / "out") == ["b.png", "deep/a.JPG"] and Image.open("out/deep/a.JPG").format == "JPEG"
     assert np.array_equal(Image.open("out/b.png"), Dehazer.load(model)(hazy, steps=2))
+
+
+def test_a_killed_batch_leaves_only_whole_files_and_is_continued(command, model, tmp_path):
+    for seed in range(40):
+        save(tmp_path / "in" / f"{seed}.png", scene(seed, 400, 500), compress_level=0)
+    words = ["dehaze", tmp_path / "in", "--model", model, "--out"]
+    with subprocess.Popen([sys.executable, "-m", "emb3dm", *words, tmp_path / "out"]) as process:
+        while process.poll() is None and not any(tmp_path.glob("out/[0-9]*.png")):
+            time.sleep(0.005)
+        process.kill()
+    assert 0 < len(list(tmp_path.glob("out/[0-9]*.png"))) < 40
+    assert command(*words, "out")[0] == command(*words, "whole")[0] == 0
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")
 
 
 def test_nothing_is_overwritten_unasked(command, model, tmp_path):

@@ -47,3 +47,13 @@ def test_variants_differ_from_each_other_and_treat_both_sides_alike():
     assert len({batch.numpy().tobytes() for batch in made}) == 5
     assert all(torch.equal(*batch) and batch.shape[2] % 4 == batch.shape[3] % 4 == 0 for batch in made)
     torch.testing.assert_close(made[0][0].permute(1, 2, 0), image / 255)
+
+
+def test_variants_are_rescaled_only_when_asked():
+    codec, image = PoolCodec(4, extremes=False), torch.from_numpy(scene(0))
+    codec.working_size = 200
+    for max_zoom in (1, 2):
+        made = variants([image], codec, CacheLatents(variants=12, max_zoom=max_zoom), 0)
+        zooms = [batch[0, 0].numel() ** 0.5 / 200 for batch in made]
+        assert 0.97 / max_zoom < min(zooms) <= max(zooms) < 1.03 * max_zoom
+        assert (np.ptp(zooms) > 0.5) == (max_zoom > 1)

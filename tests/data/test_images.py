@@ -135,13 +135,22 @@ def test_avif_keeps_its_depth_and_colour_tags(bits, channels):
     assert_keeps_the_tags(io.BytesIO(result))
     assert pillow_heif.open_heif(result).info["bit_depth"] == min(bits, 10) and b"nclx\0\x09\0\x10" in result
     assert error(read_photo(result).to_array(), photo.to_array()) < white / 200
+    assert b"nclx\0\x09\0\x10" in encode_photo(read_photo(result), "AVIF")
 
 
-@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(4)])
-def test_colour_tags_go_into_a_png_and_stay_there(scale):
-    tagged = imagecodecs.avif_encode(scene(0) * scale, bitspersample=8 if scale == 1 else 10, primaries=12, transfer=13)
-    once = encode_photo(read_photo(tagged), "PNG")
-    assert b"cICP\x0c\x0d\0\1" in encode_photo(read_photo(once), "PNG")
+@pytest.mark.parametrize(("scale", "bits"), [(np.uint8(1), 8), (np.uint16(4), 10)])
+def test_colour_tags_pass_through_every_format_that_has_them_and_no_other(scale, bits):
+    content = imagecodecs.avif_encode(scene(0) * scale, bitspersample=bits, primaries=12, transfer=13)
+    for format_name in ("PNG", "HEIF", "PNG", "AVIF"):
+        content = encode_photo(read_photo(content), format_name)
+        assert (b"cICP\x0c\x0d\0\1" if format_name == "PNG" else b"nclx\0\x0c\0\x0d") in content
+    with pytest.raises(UserError, match=r"JPEG cannot hold .* colour tags"):
+        encode_photo(read_photo(content), "JPEG")
+
+
+def test_the_first_frame_of_a_ten_bit_animation():
+    frames = np.stack([scene(seed) * np.uint16(4) for seed in range(5)])
+    assert error(read_photo(imagecodecs.avif_encode(frames, 90, speed=9, bitspersample=10)).pixels, scene(0)) < 5
 
 
 def test_the_first_frame_of_an_animated_avif(tmp_path):

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from emb3dm.config.params import preset
 from emb3dm.config.schema import Network
 from emb3dm.nn.predictor import Predictor
+from emb3dm.nn.unet import Upsample
 from tests.helpers import randomised
 
 networks = st.builds(
@@ -43,3 +44,8 @@ def test_the_paper_network_is_near_the_size_of_bbdms():
     with torch.device("meta"):
         predictor = Predictor(preset("paper").network, 3, 1000, True, folded=True)
     assert sum(weight.numel() for weight in predictor.parameters()) == pytest.approx(237e6, rel=0.01)
+
+
+def test_upsampling_has_the_true_gradient():
+    features = torch.rand(2, 3, 3, 4, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda values: Upsample.apply(values, 5, 8), features)

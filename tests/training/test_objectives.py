@@ -58,7 +58,7 @@ def test_only_the_crops_that_drew_another_scene_get_one(cache):
     objective = stage1(cache, "train_stage1.relight_share=0")
     batch = objective.batch(0, 0, range(200), CPU)
     changed = (objective.augmented(batch)[:, 0] != batch["pair"][:, 0]).flatten(1).any(1)
-    assert torch.equal(changed, batch["draws"][:, 0] > 0) and 60 < changed.sum() < 140
+    assert torch.equal(changed, batch["moved"] > 0) and 60 < changed.sum() < 140
 
 
 def test_the_printed_rule_never_draws_a_known_image(cache):

@@ -117,7 +117,9 @@ def test_another_runs_checkpoint_is_not_resumed(workspace, capsys, change):
     assert "resuming" not in capsys.readouterr().out and len(list((workspace / "checkpoints").iterdir())) == 2
 
 
-@pytest.mark.parametrize("name", ["split", "cache_latents", "train_stage1", "pseudo_label", "evaluate"])
+@pytest.mark.parametrize(
+    "name", ["ingest", "split", "cache_latents", "train_stage1", "pseudo_label", "train_stage2", "evaluate"]
+)
 def test_a_write_that_finds_no_room_is_a_plain_error_and_the_rerun_is_whole(trained, workspace, name):
     """The kernel refuses to let a file grow, as it does on a full disk. MLflow's own file is spared."""
     (workspace / "params.yaml").write_text(to_yaml(tiny()))

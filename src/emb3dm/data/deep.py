@@ -1,4 +1,7 @@
-"""Colour with more than 8 bits, which Pillow would cut to 8: PNG, TIFF, HEIC and AVIF, as uint16 arrays."""
+"""Colour with more than 8 bits, which Pillow would cut to 8: PNG, TIFF, HEIC and AVIF, as uint16 arrays.
+
+The TIFF and AVIF writers take 8 bits too.
+"""
 
 import zlib
 from typing import Any, BinaryIO
@@ -13,24 +16,16 @@ from emb3dm.data import avif, exif
 PNG_HEADER_BYTES = 33
 
 
-def read_header(image: Any, file: BinaryIO) -> None:
-    """Add to `image.info` what Pillow passes over: AVIF's bit depth, and AVIF's and PNG's colour tags."""
-    if image.format == "AVIF":
-        file.seek(0)
-        info = pillow_heif.open_heif(file).info
-        image.info |= {key: info.get(key) for key in ("bit_depth", "nclx_profile")}
-    elif image.format == "PNG":
-        file.seek(0)
-        image.info["cicp"] = file.read(image.tile[0].offset).partition(b"\0\0\0\4cICP")[2][:4]
-
-
-def is_deep(image: Any) -> bool:
-    """For a Pillow image that is open, and not yet loaded."""
+def is_deep(image: Any, file: BinaryIO) -> bool:
+    """For a Pillow image that has `file` open, and is not yet loaded."""
     if image.format == "TIFF":
         return image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample]
     if image.format == "PNG":
         return any(";16" in tile.args for tile in image.tile)
-    return bool(image.format in ("HEIF", "AVIF") and image.info["bit_depth"] > 8)
+    if image.format == "AVIF" and image.n_frames == 1:  # imagecodecs cannot safely take one frame of several
+        file.seek(0)
+        image.info["bit_depth"] = pillow_heif.open_heif(file).info["bit_depth"]
+    return bool(image.info.get("bit_depth", 8) > 8)
 
 
 def decode(image: Any, content: bytes) -> np.ndarray:
@@ -40,7 +35,7 @@ def decode(image: Any, content: bytes) -> np.ndarray:
     if image.format == "HEIF":
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
     if image.format == "AVIF":
-        values, bits = imagecodecs.avif_decode(content, 0), image.info["bit_depth"]
+        values, bits = imagecodecs.avif_decode(content), image.info["bit_depth"]
         values = values << (16 - bits) | values >> (2 * bits - 16)
     elif image.format == "PNG":
         values = imagecodecs.png_decode(content)

@@ -1,6 +1,7 @@
 """Validating the data set with Great Expectations, and publishing the result as Data Docs."""
 
 import html
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,8 @@ def validate(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts], min_pairs
                 files = [html.unescape(row["files"]) for row in result.result.get("unexpected_index_list", [])]
                 message = config.meta["meaning"] + (f":\n{listing(files)}" if files else "")
                 (warnings if config.severity == "warning" else errors).append(message)
+    # It logs a traceback for a page that it cannot write, before it raises the same error.
+    logging.getLogger("great_expectations.render").setLevel(logging.CRITICAL)
     context.build_data_docs()
     if errors:
         raise UserError("\n".join([*errors, f"The full validation is in {docs / 'index.html'}"]))

@@ -14,7 +14,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, UnidentifiedImageError
 
-from emb3dm.data import deep, exif
+from emb3dm.data import colour_tags, deep, exif
 from emb3dm.data.photo import Photo, metadata_of
 from emb3dm.errors import UserError
 from emb3dm.files import replacing
@@ -25,7 +25,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "BMP": {},
     "TIFF": {},
     "WEBP": {"quality": 95},
-    "AVIF": {"level": 90, "speed": 8, "numthreads": 0},
+    "AVIF": {"level": 90, "speed": 10, "pixelformat": "420", "numthreads": 0},
     "HEIF": {"quality": 90, "enc_params": {"preset": "fast"}},
 }
 """The formats that are read, and how each is written."""
@@ -52,11 +52,13 @@ def _prepare_pillow() -> None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MOST_PIXELS)
 
 
-def _decode(image: Image.Image, source: Path | bytes) -> Photo:
+def _decode(image: Image.Image, file: BinaryIO) -> Photo:
     format_name = "JPEG" if image.format == "MPO" else str(image.format)
     tiff_tags = exif.described(image.getexif()) if format_name == "TIFF" else None
-    if deep.is_deep(image):
-        values = deep.decode(image, source if isinstance(source, bytes) else source.read_bytes())
+    colour_tags.read(image, file)
+    if deep.is_deep(image, file):
+        file.seek(0)
+        values = deep.decode(image, file.read())
         photo = Photo.from_array(values, metadata_of(image))
     else:
         photo = Photo.from_pil(image)
@@ -78,8 +80,7 @@ def holding(source: Path | bytes) -> Iterator[Photo]:
                 raise Image.DecompressionBombError
             if image.width * image.height > LARGE_PIXELS:
                 stack.enter_context(_LARGE)
-            deep.read_header(image, file)
-            decoded = [_decode(image, source)]
+            decoded = [_decode(image, file)]
         except MemoryError:
             raise
         except Exception as error:  # a damaged file can make a decoder fail in any way
@@ -109,8 +110,12 @@ def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
         if photo.alpha.min() < np.iinfo(photo.alpha.dtype).max:
             raise UserError(f"{format_name} cannot hold this image's transparency: choose the format png")
         photo = replace(photo, alpha=None)
+    if colour_tags.needed(photo.metadata) and format_name not in colour_tags.FORMATS:
+        raise UserError(f"{format_name} cannot hold this image's HDR or wide-gamut colour tags: choose the format png")
     _prepare_pillow()
     values, options, metadata = photo.to_array(), FORMATS[format_name], photo.metadata
+    if format_name == "HEIF" and values.shape[0] * values.shape[1] > LARGE_PIXELS:
+        options = options | {"tile_size": 1024}  # bounds the encoder's memory
     try:
         if format_name in ("TIFF", "AVIF") or (values.dtype == np.uint16 and format_name in deep.WRITERS):
             deep.WRITERS[format_name](values, metadata, file, options)

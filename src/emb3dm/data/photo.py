@@ -9,11 +9,9 @@ import torch
 from PIL import Image, ImageCms, PngImagePlugin
 from torch import Tensor
 
-from emb3dm.data import exif
+from emb3dm.data import colour_tags, exif
 from emb3dm.errors import UserError
 
-UNSPECIFIED = 2
-"""Among ITU-T H.273's colour tags."""
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -36,10 +34,8 @@ def metadata_of(image: Image.Image) -> dict[str, Any]:
             chunks.add(name, np.round(np.atleast_1d(info[key]) * 1e5).astype(">u4").tobytes())
     if "srgb" in info:
         chunks.add(b"sRGB", bytes([info["srgb"]]))
-    if tags := info.get("cicp"):
-        chunks.add(b"cICP", tags)
-    elif (tags := info.get("nclx_profile")) and tags["color_primaries"] != UNSPECIFIED and not metadata["icc_profile"]:
-        chunks.add(b"cICP", bytes([tags["color_primaries"], tags["transfer_characteristics"], 0, 1]))
+    if tags := colour_tags.needed(metadata):
+        chunks.add(b"cICP", bytes([*tags, 0, 1]))
     metadata["pnginfo"] = chunks if chunks.chunks else None
     return {key: value for key, value in metadata.items() if value}
 

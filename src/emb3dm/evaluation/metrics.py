@@ -18,6 +18,7 @@ from emb3dm.device import best_device
 
 Scores = dict[str, float]
 
+WEIGHTS_FORMATS = {"niqe": ".mat", "musiq": ".safetensors"}
 SSIM_WINDOW, PIXELS_PER_STRIP = 11, 2**19
 
 
@@ -50,7 +51,8 @@ class Scorer:
             except Exception as error:  # a download or a user's file can fail in any way
                 self.unavailable[name] = (
                     f"its weights could not be loaded ({_first_line(error)}); "
-                    f"name a local file in evaluate.{name}_weights (--{name}-weights for `emb3dm score`)"
+                    f"name a local {WEIGHTS_FORMATS[name]} file in evaluate.{name}_weights "
+                    f"(--{name}-weights for `emb3dm score`)"
                 )
 
     def peak_ratio(self, image: Tensor, clear: Tensor) -> float:

@@ -1,6 +1,6 @@
 """A U-Net of RDC blocks that takes any image size."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -86,5 +86,5 @@ class UNet(nn.Module):
                 features = block(torch.cat([features, skipped.pop()], 1) if skipped else features, embedding)
             features = leave(features)
             if skips:
-                features = Upsample.apply(features, *skips[-1][-1].shape[-2:])
+                features = cast(Tensor, Upsample.apply(features, *skips[-1][-1].shape[-2:]))
         return features

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from emb3dm.bridge.process import BrownianBridge
@@ -64,26 +65,26 @@ class BridgeObjective(Objective):
         for side, step in enumerate(steps):
             if variance := self.bridge.variance(step):
                 noise[side] = rng.standard_normal(pair.shape[1:], np.float32) * variance**0.5
+        drawn: dict[str, ArrayLike] = {"steps": steps, "noise": noise, "moved": scene is not None, "density": density}
+        drawn |= {"saturation": saturation, "gains": gains, "light": light}
         return {
             "pair": pair,
             "scene": pair[0] if scene is None else scene,
-            "draws": torch.from_numpy(np.array([scene is not None, density, saturation, *gains, *light], np.float32)),
-            "steps": torch.from_numpy(np.array(steps, np.float32)),
-            "noise": torch.from_numpy(noise),
+            **{name: torch.from_numpy(np.asarray(value, np.float32)) for name, value in drawn.items()},
         }
 
     def augmented(self, batch: Batch) -> Tensor:
         """The pairs, with their new scenes, densities and light. Scaling hazy - clear scales 1 - transmission."""
-        (clear, hazy), draws = batch["pair"].unbind(1), batch["draws"]
+        clear, hazy = batch["pair"].unbind(1)
         if self.transplants:
-            scene, moved = batch["scene"], draws[:, 0, None, None, None] > 0
+            scene, moved = batch["scene"], batch["moved"][:, None, None, None] > 0
             if self.cache.statistics:
-                scene = recoloured(scene, draws[:, 2], draws[:, 3:6])
+                scene = recoloured(scene, batch["saturation"], batch["gains"])
             hazy = torch.where(moved, transplanted(clear, hazy, scene, self.cache.statistics), hazy)
             clear = torch.where(moved, scene, clear)
-        sides = [clear, clear.lerp(hazy, draws[:, 1, None, None, None])]
+        sides = [clear, clear.lerp(hazy, batch["density"][:, None, None, None])]
         if self.relights:
-            sides = [recoloured(side, torch.ones_like(draws[:, 2]), draws[:, 6:]) for side in sides]
+            sides = [recoloured(side, torch.ones_like(batch["saturation"]), batch["light"]) for side in sides]
         return torch.stack(sides, 1)
 
     def forward(self, batch: Batch) -> Tensor:
