@@ -29,6 +29,7 @@ GROUPS: dict[str, list[list[str]]] = {
         ["network.head=direct"],
         ["network.global_context=false"],
         ["train_stage1.optimizer=adamw"],
+        ["train_stage1.precision=fp32"],
     ],
     "augmentation": [
         [f"train_stage1.{key}=0"] for key in ("density_jitter", "transplant_share", "relight_share", "clear_share")
