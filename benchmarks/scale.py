@@ -1,9 +1,12 @@
 """Time and peak memory as photos and data sets grow.
 
 python benchmarks/scale.py photos MODEL
+python benchmarks/scale.py tiles VQGAN_MODEL
 python benchmarks/scale.py data [IMAGES ...]
 """
 
+import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +19,7 @@ from PIL import Image
 from emb3dm import write_photo
 from emb3dm.config.params import preset, to_yaml
 from emb3dm.data.photo import Photo
+from emb3dm.files import write_json
 
 STAGES = ("ingest", "split", "codec", "cache_latents")
 
@@ -50,6 +54,19 @@ def photos(folder: Path, model: str) -> None:
         print(f"{copies} x {kind}: {seconds:.1f} s, {memory:.2f} GB", flush=True)
 
 
+def tiles(folder: Path, model: str) -> None:
+    """The model with no working size, so that its codec meets every pixel."""
+    config = shutil.copytree(model, folder / "model") / "config.json"
+    design = json.loads(config.read_bytes())
+    design["codec"]["working_size"] = None
+    design["restore"] |= {"window": 64, "stride": 48}
+    write_json(config, design)
+    for width in (4330, 8660):
+        write_photo(folder / f"{width}.jpg", Photo.from_array(pixels := scene(0, (width, width * 2 // 3))))
+        seconds, memory = measured(folder, "dehaze", f"{width}.jpg", "--model", "model", "--out", "out")
+        print(f"{pixels.size / 3e6:.1f} MP in tiles: {seconds:.1f} s, {memory:.2f} GB", flush=True)
+
+
 def data(folder: Path, *counts: str) -> None:
     for count in map(int, counts or (2000, 20000)):
         workspace = folder / str(count)
@@ -65,4 +82,4 @@ def data(folder: Path, *counts: str) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        {"photos": photos, "data": data}[sys.argv[1]](Path(scratch), *sys.argv[2:])  # type: ignore[operator]
+        {"photos": photos, "tiles": tiles, "data": data}[sys.argv[1]](Path(scratch), *sys.argv[2:])  # type: ignore[operator]

@@ -57,12 +57,12 @@ def _with_metadata(content: bytes, metadata: dict[str, Any]) -> bytes:
 
 
 def write(values: np.ndarray, metadata: dict[str, Any], file: BinaryIO, options: dict[str, Any]) -> None:
-    """16-bit values are written with 10."""
+    """uint16 values have 10 bits."""
     import imagecodecs
 
     deep, tags = values.dtype == np.uint16, metadata.get("nclx_profile", {})
     content = imagecodecs.avif_encode(
-        values >> 6 if deep else values,
+        values,
         bitspersample=10 if deep else 8,
         primaries=tags.get("color_primaries"),
         transfer=tags.get("transfer_characteristics"),

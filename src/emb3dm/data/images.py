@@ -114,6 +114,8 @@ def _save(photo: Photo, file: BinaryIO, format_name: str) -> None:
         raise UserError(f"{format_name} cannot hold this image's HDR or wide-gamut colour tags: choose the format png")
     _prepare_pillow()
     values, options, metadata = photo.to_array(), FORMATS[format_name], photo.metadata
+    if format_name == "AVIF" and values.dtype == np.uint16:
+        values = np.right_shift(values, 6, out=values if photo.disposable else None)
     if format_name == "HEIF" and values.shape[0] * values.shape[1] > LARGE_PIXELS:
         options = options | {"tile_size": 1024}  # bounds the encoder's memory
     try:

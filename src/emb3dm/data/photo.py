@@ -49,6 +49,8 @@ class Photo:
     metadata: dict[str, Any] = field(default_factory=dict)
     format: str = "PNG"
     """That of the file it was read from."""
+    disposable: bool = False
+    """Nothing reads the pixels once they are written, so the writer may work in them to save memory."""
 
     @classmethod
     def from_array(cls, values: np.ndarray, metadata: dict[str, Any] | None = None) -> "Photo":

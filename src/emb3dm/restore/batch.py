@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from emb3dm.data.images import EXTENSIONS, checked_suffix, holding, write_photo
@@ -69,7 +70,7 @@ def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name:
     def one(source: Path) -> str | None:
         try:
             with holding(source) as photo:
-                photo = function(photo)
+                photo = replace(function(photo), disposable=True)
                 write_photo(targets[source], photo)
         except (OSError, ValueError, RuntimeError, MemoryError) as error:
             cause = "there is not enough memory for it" if is_out_of_memory(error) else str(error)
