@@ -111,7 +111,7 @@ def test_score_finds_the_truth_as_ingest_does(tmp_path):
         scored("pairs/hazy", "pairs/clear")
 
 
-@pytest.mark.parametrize("name", ["a.heic", "a.tif", "a.png", "n" * 251 + ".png"])
+@pytest.mark.parametrize("name", ["a.heic", "a.avif", "a.tif", "a.png", "n" * 251 + ".png"])
 def test_the_command_line_and_python_write_the_same_deep_file(command, model, tmp_path, name):
     write_photo(tmp_path / name, Photo.from_array(hazed(scene(1)) * np.uint16(257)))
     assert command("dehaze", name, "--model", model, "--out", "out")[0] == 0
