@@ -10,7 +10,7 @@ from emb3dm.data.photo import Photo
 from emb3dm.data.walk import find_files
 from emb3dm.errors import UserError, is_out_of_memory, listing
 from emb3dm.progress import track
-from emb3dm.threads import in_threads
+from emb3dm.threads import CORES, in_threads
 
 
 def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
@@ -77,4 +77,5 @@ def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name:
             return f"{source}: {cause.removeprefix(f'{source}: ')}"
         return None
 
-    return [problem for problem in track(in_threads(one, targets), name, len(targets)) if problem]
+    # The model has threads of its own, which a spare worker would keep waiting.
+    return [problem for problem in track(in_threads(one, targets, CORES), name, len(targets)) if problem]
