@@ -99,14 +99,11 @@ def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(tmp_path):
     client = MlflowClient(f"sqlite:///{killed}/mlflow.db")
     assert client.get_model_version_by_alias("emb3dm", "challenger").status == "READY"
 
-
-def test_an_emptied_dvc_lock_is_refused_and_deleting_it_loses_nothing(trained, workspace):
-    (workspace / "params.yaml").write_text(to_yaml(tiny()))
-    (workspace / "dvc.lock").write_text("")
-    assert "dvc.lock' validation failed" in shell("dvc", "repro", "evaluate", status=255)
-    (workspace / "dvc.lock").unlink()
-    shell("dvc", "repro", "evaluate")
-    assert results(workspace) == results(trained)
+    (killed / "dvc.lock").write_text("")
+    assert "dvc.lock' validation failed" in shell("dvc", "repro", cwd=killed, status=255)
+    (killed / "dvc.lock").unlink()
+    shell("dvc", "repro", cwd=killed)
+    assert results(killed) == results(alone)
 
 
 def test_a_stage_killed_before_dvc_records_it_does_not_train_again(workspace, undisturbed, capsys):
