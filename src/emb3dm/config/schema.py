@@ -186,7 +186,7 @@ class BridgeTraining(Training):
     few_scenes: Whole = 20
     """Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so."""
     relight_share: Share = 0.15
-    """pool: share of crops under dimmer, tinted light, which keeps real fog from turning dark or coloured."""
+    """pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog."""
     clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
 
