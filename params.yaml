@@ -79,7 +79,7 @@ train_stage1:
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
-  few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
@@ -115,7 +115,7 @@ train_stage2:
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
   density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
-  few_scenes: 20              # Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so.
+  few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.

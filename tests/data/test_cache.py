@@ -8,10 +8,15 @@ from hypothesis import strategies as st
 
 from emb3dm.codecs.pool import PoolCodec
 from emb3dm.config.schema import CacheLatents
-from emb3dm.data.cache import variants
+from emb3dm.data.cache import LatentCache, variants
+from emb3dm.data.images import write_photo
+from emb3dm.data.photo import Photo
+from emb3dm.data.samples import Sample, write_samples
 from emb3dm.data.store import Store, write_store
 from emb3dm.errors import UserError
-from tests.helpers import scene
+from emb3dm.stages import cache_latents
+from emb3dm.stages import codec as codec_stage
+from tests.helpers import scene, tiny
 
 
 @given(st.integers(1, 12), st.integers(1, 12), st.integers(1, 10), st.integers(0, 99))
@@ -57,3 +62,24 @@ def test_variants_are_rescaled_only_when_asked():
         zooms = [batch[0, 0].numel() ** 0.5 / 200 for batch in made]
         assert 0.97 / max_zoom < min(zooms) <= max(zooms) < 1.03 * max_zoom
         assert (np.ptp(zooms) > 0.5) == (max_zoom > 1)
+
+
+def test_pairs_that_share_a_clear_image_are_one_scene(tmp_path):
+    for number in range(5):
+        write_photo(tmp_path / f"{number}.png", Photo(torch.from_numpy(scene(number))))
+    rows = [
+        ("paired", 0, 1),
+        ("paired", 0, 2),
+        ("unpaired", 0, ""),
+        ("unpaired", 3, ""),
+        ("unpaired", "", 2),
+        ("val", 4, 1),
+    ]
+    samples = [
+        Sample(split, "", *(f"{n}.png" * (n != "") for n in (hazy, clear)), str(hazy), str(clear))
+        for split, clear, hazy in rows
+    ]
+    write_samples(table := tmp_path / "training.csv", samples)
+    codec_stage.run(tiny().codec, training_set=table, data=tmp_path, codec=tmp_path / "codec")
+    cache_latents.run(CacheLatents(), training_set=table, codec=tmp_path / "codec", data=tmp_path, latents=tmp_path)
+    assert LatentCache(tmp_path).scenes == 2

@@ -184,7 +184,7 @@ class BridgeTraining(Training):
     transplant_share: Share = 0.9
     """Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all."""
     few_scenes: Whole = 20
-    """Up to this many clear images, crops are turned and scenes swapped and recoloured; with more, less so."""
+    """Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so."""
     relight_share: Share = 0.15
     """pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog."""
     clear_share: Share = 0.12

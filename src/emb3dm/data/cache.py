@@ -57,8 +57,8 @@ def encode_in_batches(codec: Codec, records: Iterable[Tensor], device: torch.dev
     yield from flush()
 
 
-def write_description(folder: Path, codec: Codec, config: CacheLatents) -> None:
-    write_json(folder / "cache.json", {"variants": config.variants, "statistics": codec.statistics})
+def write_description(folder: Path, codec: Codec, config: CacheLatents, scenes: int) -> None:
+    write_json(folder / "cache.json", {"variants": config.variants, "statistics": codec.statistics, "scenes": scenes})
 
 
 class LatentCache:
@@ -68,6 +68,8 @@ class LatentCache:
         description = json.loads((folder / "cache.json").read_bytes())
         self.variants: int = description["variants"]
         self.statistics: bool = description["statistics"]
+        self.scenes: int = description["scenes"]
+        """Different clear images to train on. Many pairs may share one."""
         self.paired, self.val, self.clear, self.hazy = (
             Store(folder / name) for name in ("paired", "val", "clear", "hazy")
         )

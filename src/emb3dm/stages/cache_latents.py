@@ -51,4 +51,5 @@ def run(
     for name, samples in stores.items():
         # Ordered by content, so that names neither change the result nor line up the unpaired sides.
         write_store(latents / name, encoded(name, sorted(samples, key=lambda sample: sample.content)))
-    write_description(latents, model, config)
+    scenes = {sample.clear_sha256 for sample in stores["paired"] + stores["clear"]}
+    write_description(latents, model, config, len(scenes))

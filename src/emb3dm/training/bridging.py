@@ -31,7 +31,7 @@ class BridgeObjective(Objective):
         self.config, self.cache, self.validation_images = config, cache, len(cache.val)
         self.bridge = BrownianBridge(bridge.timesteps, bridge.variance_factor)
         self.model = Predictor(network, cache.channels, bridge.timesteps, bidirectional)
-        self.scarcity = min(config.few_scenes * cache.variants / (len(cache.paired) + len(cache.clear)), 1)
+        self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0 and cache.statistics
 
