@@ -16,26 +16,26 @@ from emb3dm.data import avif, exif
 PNG_HEADER_BYTES = 33
 
 
-def is_deep(image: Any, file: BinaryIO) -> bool:
-    """For a Pillow image that has `file` open, and is not yet loaded."""
+def bit_depth(image: Any, file: BinaryIO) -> int:
+    """That of the colour in a Pillow image that has `file` open, and is not yet loaded."""
     if image.format == "TIFF":
-        return image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample]
+        return 16 if image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample] else 8
     if image.format == "PNG":
-        return any(";16" in tile.args for tile in image.tile)
+        return 16 if any(";16" in tile.args for tile in image.tile) else 8
     if image.format == "AVIF" and image.n_frames == 1:  # imagecodecs cannot safely take one frame of several
         file.seek(0)
-        image.info["bit_depth"] = pillow_heif.open_heif(file).info["bit_depth"]
-    return bool(image.info.get("bit_depth", 8) > 8)
+        return int(pillow_heif.open_heif(file).info["bit_depth"])
+    return int(image.info.get("bit_depth", 8))
 
 
-def decode(image: Any, content: bytes) -> np.ndarray:
+def decode(image: Any, content: bytes, bits: int) -> np.ndarray:
     """The values in the file `content`, which `image` has open, turned upright."""
     import imagecodecs
 
     if image.format == "HEIF":
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
     if image.format == "AVIF":
-        values, bits = imagecodecs.avif_decode(content), image.info["bit_depth"]
+        values = imagecodecs.avif_decode(content)
         values = values << (16 - bits) | values >> (2 * bits - 16)
     elif image.format == "PNG":
         values = imagecodecs.png_decode(content)

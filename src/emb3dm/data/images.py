@@ -56,9 +56,9 @@ def _decode(image: Image.Image, file: BinaryIO) -> Photo:
     format_name = "JPEG" if image.format == "MPO" else str(image.format)
     tiff_tags = exif.described(image.getexif()) if format_name == "TIFF" else None
     colour_tags.read(image, file)
-    if deep.is_deep(image, file):
+    if (bits := deep.bit_depth(image, file)) > 8:
         file.seek(0)
-        values = deep.decode(image, file.read())
+        values = deep.decode(image, file.read(), bits)
         photo = Photo.from_array(values, metadata_of(image))
     else:
         photo = Photo.from_pil(image)
