@@ -90,8 +90,8 @@ class Bench:
     def dehazer(self, params: Params, latents: Path, stage: Path) -> Dehazer:
         return Dehazer(Model(load_codec(latents / "codec"), params.bridge, params.restore, load_predictor(stage)))
 
-    def validation(self, dehazer: Dehazer) -> float:
-        return fmean(self.scorer.peak_ratio(dehazer(hazy), clear) for clear, hazy in self.held_out["val"])
+    def psnr(self, dehaze: Callable[[Tensor], Tensor], part: str) -> float:
+        return fmean(self.scorer.peak_ratio(dehaze(hazy), clear) for clear, hazy in self.held_out[part])
 
     def test(self, dehazer: Dehazer) -> str:
         means = self.scorer.mean([self.scorer(dehazer(hazy), clear) for clear, hazy in self.held_out["test"]])

@@ -1,6 +1,6 @@
 """What unpaired images are worth: four ways to spend the same number of steps.
 
-python benchmarks/unpaired.py WORKSPACE STEPS
+python benchmarks/unpaired.py WORKSPACE STEPS [SEED]
 """
 
 import shutil
@@ -26,7 +26,7 @@ EM_COST = 1.17
 
 def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
     """Each variant of each unpaired clear image under its own haze: a depth that rises up the picture, with hills."""
-    codec, rng = load_codec(latents / "codec"), np.random.default_rng(0)
+    codec, rng = load_codec(latents / "codec"), np.random.default_rng(params.train_stage2.seed)
     photos = (sample.read(bench.workspace / "data")[0] for sample in bench.samples() if not sample.hazy)
 
     def pair(clear: torch.Tensor, number: int) -> torch.Tensor:
@@ -42,17 +42,17 @@ def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
     return bench.scratch / "synthetic"
 
 
-def main(workspace: str, steps: str) -> None:
+def main(workspace: str, steps: str, seed: str = "0") -> None:
     total, first = int(steps), round(STAGE1_SHARE * int(steps))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(workspace), Path(scratch))
 
         def params(*settings: str) -> Params:
-            return bench.params(*settings, *in_both_stages("compile_from=1"))
+            return bench.params(*settings, *in_both_stages("compile_from=1", f"seed={seed}"))
 
         def report(name: str, used: Params, latents: Path, *stages: Path) -> None:
             dehazers = [bench.dehazer(used, latents, stage) for stage in stages]
-            scores = [(bench.validation(dehazer), bench.test(dehazer)) for dehazer in dehazers]
+            scores = [(bench.psnr(dehazer, "val"), bench.test(dehazer)) for dehazer in dehazers]
             each = "; ".join(f"validation {validation:.2f}, test {test}" for validation, test in scores)
             print(f"{name}: {max(scores)[1]} in {bench.training_seconds / 60:.1f} core-minutes ({each})", flush=True)
             bench.training_seconds = 0
