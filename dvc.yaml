@@ -165,6 +165,7 @@ stages:
     - src/emb3dm/files.py
     - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
+    - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
@@ -209,6 +210,7 @@ stages:
     - src/emb3dm/files.py
     - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
+    - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
@@ -244,6 +246,7 @@ stages:
     - src/emb3dm/files.py
     - src/emb3dm/grid.py
     - src/emb3dm/nn/blocks.py
+    - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
@@ -311,6 +314,7 @@ stages:
     - src/emb3dm/grid.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
+    - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py
@@ -375,6 +379,7 @@ stages:
     - src/emb3dm/grid.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
+    - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/nn/saved.py

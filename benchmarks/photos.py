@@ -1,4 +1,4 @@
-"""How a model treats clear photos and real haze, and a sheet of before and after to look at.
+"""How a model treats clear photos, dim ones and real haze, and a sheet of before and after to look at.
 
 python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png
 """
@@ -34,11 +34,15 @@ def black_share(image: Tensor) -> float:
 def main(workspace: str, folder: str, sheet: str) -> None:
     root, psnr = Path(workspace), Scorer(Evaluate(no_reference=[])).peak_ratio
     dehazer = Dehazer.load(root / PATHS["model"])
-    test = [s.only("clear") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
-    kept = sorted(psnr(dehazer(clear), clear) for sample in test for clear in sample.read(root / "data"))
+    test = [s.read(root / "data") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
+    kept = sorted(psnr(dehazer(clear), clear) for clear, _ in test)
     low = sum(value < 30 for value in kept)
     print(f"{len(kept)} clear test images against themselves: mean {fmean(kept):.1f} dB, ", end="")
     print(f"least {kept[0]:.1f}, {low} under 30")
+    for brighten in (True, False):
+        dehaze = dehazer.changed(brighten=brighten)
+        dimmed = fmean(psnr(dehaze(hazy // 2), clear // 2) for clear, hazy in test)
+        print(f"the test pairs at half their levels, restore.brighten {brighten}: {dimmed:.2f} dB")
 
     rows = []
     for name in find_files(Path(folder))[0]:

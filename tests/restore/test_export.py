@@ -6,6 +6,7 @@ from emb3dm import Dehazer
 from emb3dm.codecs.catalog import new_codec
 from emb3dm.config.params import preset
 from emb3dm.errors import UserError
+from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.restore.export import export
 from emb3dm.restore.model import Model
@@ -15,6 +16,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 def untrained(params):
     codec = new_codec(params.codec)
     network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
+    network.exposure = Exposure(0.8, 0.95) if codec.statistics else None
     return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
 
 

@@ -10,7 +10,7 @@ from tests.helpers import ROOT
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("codec", ["pool", "vqgan", "pretrained"])
+@pytest.mark.parametrize("codec", ["pool", "pool-brightened", "vqgan", "pretrained"])
 def test_a_stored_model_gives_the_output_it_gave_when_saved(version, codec):
     folder = ROOT / f"tests/fixtures/format-{version}"
     dehazer, photo = Dehazer.load(folder / codec, "cpu"), np.array(Image.open(folder / "photo.png"))

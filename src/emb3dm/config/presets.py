@@ -76,6 +76,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "steps": 200,
             "haze_steps": 200,
             "stochastic": True,
+            "brighten": False,
             "detail_transfer": False,
         },
     },

@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from emb3dm.bridge.sampler import Predict
 from emb3dm.config.schema import Network
+from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.unet import UNet
 
 Direction = Literal["dehaze", "haze"]
@@ -19,6 +20,9 @@ class Predictor(nn.Module):
     on the bridge that starts at the hazy latent. `steps` is (B, 2), their timesteps. A state at
     timestep 0 is that image itself, so dehazing holds the second at 0, and hazing the first.
     """
+
+    exposure: Exposure | None = None
+    """That of its training pairs, if their latents show it."""
 
     def __init__(
         self, config: Network, channels: int, timesteps: int, bidirectional: bool, folded: bool = False

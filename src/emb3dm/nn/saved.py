@@ -7,6 +7,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from emb3dm.config.schema import Network
+from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.nn.rdc import DIFFERENCES, DifferenceConv, fold
 from emb3dm.weights import load_module, save_module, save_tensors
@@ -14,7 +15,10 @@ from emb3dm.weights import load_module, save_module, save_tensors
 
 def rebuild(description: dict[str, Any]) -> Predictor:
     sizes = {key: description[key] for key in ("channels", "timesteps", "bidirectional")}
-    return Predictor(Network.model_validate(description["network"]), **sizes, folded=True)
+    predictor = Predictor(Network.model_validate(description["network"]), **sizes, folded=True)
+    if exposure := description.get("exposure"):
+        predictor.exposure = Exposure(**exposure)
+    return predictor
 
 
 def describe(predictor: Predictor) -> dict[str, Any]:
@@ -23,6 +27,7 @@ def describe(predictor: Predictor) -> dict[str, Any]:
         "channels": predictor.channels,
         "timesteps": predictor.timesteps,
         "bidirectional": predictor.sides == 2,
+        "exposure": predictor.exposure and predictor.exposure._asdict(),
     }
 
 

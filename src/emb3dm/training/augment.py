@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from emb3dm.nn.exposure import black
+
 LEAST_TRANSMISSION, MOST_TRANSMISSION = 0.02, 1.2
 
 
@@ -34,8 +36,6 @@ def transplanted(clear: Tensor, hazy: Tensor, scene: Tensor, statistics: bool) -
 
 def recoloured(scene: Tensor, saturation: Tensor, gains: Tensor) -> Tensor:
     """Statistics of the scene with another `saturation`, (B,), and each colour times its gain, (B, 3)."""
-    groups = torch.unflatten(scene, 1, (-1, 3))
-    black = (torch.arange(groups.shape[1], device=scene.device) != 1)[:, None, None, None] * -1.0
-    light = groups - black
+    light = torch.unflatten(scene - black(scene), 1, (-1, 3))
     light = light.mean(2, keepdim=True).lerp(light, saturation[:, None, None, None, None])
-    return ((light * gains[:, None, :, None, None]).clamp(0, 2) + black).flatten(1, 2)
+    return (light * gains[:, None, :, None, None]).clamp(0, 2).flatten(1, 2) + black(scene)

@@ -9,6 +9,7 @@ from emb3dm.bridge.process import BrownianBridge
 from emb3dm.config.schema import Bridge, BridgeTraining, Network
 from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
+from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.training.augment import recoloured, transplanted
 from emb3dm.training.objective import Batch, Objective, decibels, validation_crops
@@ -31,6 +32,8 @@ class BridgeObjective(Objective):
         self.config, self.cache, self.validation_images = config, cache, len(cache.val)
         self.bridge = BrownianBridge(bridge.timesteps, bridge.variance_factor)
         self.model = Predictor(network, cache.channels, bridge.timesteps, bidirectional)
+        if cache.statistics:
+            self.model.exposure = Exposure.of(cache.paired[i] for i in range(0, len(cache.paired), cache.variants))
         self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0 and cache.statistics
