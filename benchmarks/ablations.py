@@ -25,6 +25,7 @@ GROUPS: dict[str, list[list[str]]] = {
         ["train_stage1.corner_share=0.25"],
         ["train_stage1.dehaze_share=0.5"],
         ["restore.detail_transfer=false"],
+        ["restore.brighten=false"],
         ["codec.extremes=false"],
         ["network.head=direct"],
         ["network.global_context=false"],

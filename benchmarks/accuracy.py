@@ -1,6 +1,8 @@
 """What speed costs in test PSNR: inference and training, each beside its plain form.
 
 python benchmarks/accuracy.py WORKSPACE STEPS SEEDS
+
+SEEDS is how many pairs of trainings to compare: two or more.
 """
 
 import sys

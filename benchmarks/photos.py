@@ -39,10 +39,10 @@ def main(workspace: str, folder: str, sheet: str) -> None:
     low = sum(value < 30 for value in kept)
     print(f"{len(kept)} clear test images against themselves: mean {fmean(kept):.1f} dB, ", end="")
     print(f"least {kept[0]:.1f}, {low} under 30")
-    for brighten in (True, False):
-        dehaze = dehazer.changed(brighten=brighten)
-        dimmed = fmean(psnr(dehaze(hazy // 2), clear // 2) for clear, hazy in test)
-        print(f"the test pairs at half their levels, restore.brighten {brighten}: {dimmed:.2f} dB")
+    forms = {"input": torch.clone, "dehazed": dehazer, "without restore.brighten": dehazer.changed(brighten=False)}
+    for divisor in (1, 2):
+        scores = {name: fmean(psnr(form(h // divisor), c // divisor) for c, h in test) for name, form in forms.items()}
+        print(f"test pairs / {divisor}:", ", ".join(f"{name} {score:.2f} dB" for name, score in scores.items()))
 
     rows = []
     for name in find_files(Path(folder))[0]:

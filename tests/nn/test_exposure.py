@@ -2,11 +2,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from torch.nn import functional as F
 
 from emb3dm import Dehazer
 from emb3dm.codecs.pool import PoolCodec
 from emb3dm.nn.exposure import Exposure, airlight
-from tests.helpers import scene
 
 CODEC, BRIGHT = PoolCodec(4, extremes=True), Exposure(dimmest=0.7, typical=0.9)
 
@@ -18,27 +18,36 @@ def fog(level):
     return picture * level
 
 
-@given(st.floats(0.4, 1))
-def test_the_airlight_is_the_level_of_the_sky(level):
-    assert float(airlight(CODEC.encode(fog(level)))) == pytest.approx(level, abs=0.01)
+@given(st.floats(0.4, 1), st.integers(0, 6), st.integers(0, 20))
+def test_the_airlight_is_the_level_of_the_sky_whatever_lamp_is_in_it(level, lamp, place):
+    picture = F.interpolate(fog(level), scale_factor=4)
+    picture[:, :, place : place + 2 * lamp, place : place + 2 * lamp] = 1
+    assert float(airlight(CODEC.encode(picture))[0]) == pytest.approx(level, abs=0.01)
 
 
-def test_one_night_photo_does_not_set_the_range():
-    pairs = [CODEC.encode(torch.cat([fog(0.7), fog(0.9)]))] * 60 + [CODEC.encode(torch.cat([fog(0.1)] * 2))]
-    assert Exposure.of(pairs) == pytest.approx(BRIGHT, abs=0.01)
+@pytest.mark.parametrize("count", [4, 20, 100])
+def test_the_range_is_the_hazy_sides_and_one_night_photo_does_not_set_it(count):
+    pairs = [CODEC.encode(torch.cat([fog(0.3), fog(level)])) for level in [0.1, 0.7, 0.7] + [0.9] * count]
+    assert Exposure.of(pairs) == pytest.approx((0.7 if count < 100 else 0.9, 0.9), abs=0.01)
+
+
+def test_a_dark_scene_with_no_smooth_sky_is_not_fog():
+    night = 0.3 + 0.2 * torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0))
+    assert BRIGHT.gain(CODEC.encode(night)) == 1
 
 
 def test_the_gain_starts_at_one_and_has_no_jump():
-    levels = torch.linspace(0, 1, 201)
+    levels = torch.linspace(0.2, 1, 161)
     gains = BRIGHT.gain(CODEC.encode(torch.cat([fog(level) for level in levels]))).flatten()
     assert (gains[levels > 0.71] == 1).all() and gains.diff().abs().max() < 0.1
-    assert float(gains[100] * levels[100]) == pytest.approx(0.9, abs=0.01)
+    assert float(gains[60] * levels[60]) == pytest.approx(0.9, abs=0.01)
 
 
 @given(st.floats(0.35, 0.55))
 def test_dim_fog_is_cleared_by_what_knows_only_bright_fog(light):
     clear, veil = fog(light), CODEC.encode(torch.full((1, 3, 32, 32), 0.9))
-    result = BRIGHT.brightened(lambda hazy: (hazy - veil) / 0.6 + veil, CODEC.encode(0.6 * clear + 0.4 * light))
+    hazy = CODEC.encode(0.6 * clear + 0.4 * light)
+    result = BRIGHT.brightened(lambda state, *_: (state - veil) / 0.6 + veil)(hazy, hazy, 1000)
     torch.testing.assert_close(result, CODEC.encode(clear), atol=0.05, rtol=0)
 
 
@@ -47,12 +56,14 @@ def test_a_lamp_comes_back_whole(light):
     picture = fog(light)
     picture[:, :2, 20:24, 20:24] = 1
     latents = CODEC.encode(picture)
-    assert torch.equal(BRIGHT.brightened(lambda bright: bright.clamp(max=1), latents), latents)
+    assert torch.equal(BRIGHT.brightened(lambda state, *_: state.clamp(max=1))(latents, latents, 1000), latents)
 
 
-def test_a_trained_model_brightens_only_dim_photos_that_it_dehazes(trained):
+def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
     dehazer = Dehazer.load(trained / "artifacts/model")
-    plain, dim, bright = dehazer.changed(brighten=False), scene(0) // 4, scene(0) // 4 + 192
-    assert (dehazer(dim) != plain(dim)).any()
-    assert abs(dehazer(bright).astype(int) - plain(bright)).max() <= 1
-    assert (dehazer.haze(dim) == plain.haze(dim)).all()
+    own = Exposure.of(cache.paired[index] for index in range(0, len(cache.paired), cache.variants))
+    assert dehazer.model.predictor("dehaze").exposure == own
+    plain, dim, bright = dehazer.changed(brighten=False), fog(own.typical / 2), fog(own.typical)
+    assert (2 * dehazer(dim) - plain(bright)).abs().mean() < (2 * plain(dim) - plain(bright)).abs().mean() / 10
+    torch.testing.assert_close(dehazer(bright), plain(bright))
+    assert torch.equal(dehazer.haze(dim), plain.haze(dim))

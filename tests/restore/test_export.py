@@ -16,7 +16,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 def untrained(params):
     codec = new_codec(params.codec)
     network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
-    network.exposure = Exposure(0.8, 0.95) if codec.statistics else None
+    network.exposure = Exposure(0.9, 0.95) if codec.statistics else None
     return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
 
 
@@ -25,6 +25,7 @@ def differences(file, dehazer, *sizes):
     for height, width in sizes:
         grain = np.random.default_rng(0).integers(0, 40, (height, width, 3), np.uint8)
         hazy = hazed(scene(1, height, width) // 2 + grain)
+        hazy[: height // 3] = 190  # a smooth sky, dim enough to be brightened
         [clear] = session.run(["clear"], {"hazy": hazy})
         assert (clear.dtype, clear.shape) == (np.uint8, hazy.shape)
         yield np.abs(clear.astype(int) - dehazer(hazy))

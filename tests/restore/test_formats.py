@@ -10,9 +10,11 @@ from tests.helpers import ROOT
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("codec", ["pool", "pool-brightened", "vqgan", "pretrained"])
-def test_a_stored_model_gives_the_output_it_gave_when_saved(version, codec):
+@pytest.mark.parametrize(
+    ("codec", "picture"), [("pool", "photo"), ("pool-brightened", "fog"), ("vqgan", "photo"), ("pretrained", "photo")]
+)
+def test_a_stored_model_gives_the_output_it_gave_when_saved(version, codec, picture):
     folder = ROOT / f"tests/fixtures/format-{version}"
-    dehazer, photo = Dehazer.load(folder / codec, "cpu"), np.array(Image.open(folder / "photo.png"))
+    dehazer, photo = Dehazer.load(folder / codec, "cpu"), np.array(Image.open(folder / f"{picture}.png"))
     for name, result in (("dehazed", dehazer(photo)), ("hazed", dehazer.haze(photo, seed=1))):
         assert np.abs(result.astype(int) - np.array(Image.open(folder / f"{codec}-{name}.png"))).max() <= 1

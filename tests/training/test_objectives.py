@@ -61,6 +61,12 @@ def test_only_the_crops_that_drew_another_scene_get_one(cache):
     assert torch.equal(changed, batch["moved"] > 0) and 60 < changed.sum() < 140
 
 
+def test_scarcity_counts_scenes(cache):
+    shared = copy.copy(cache)
+    for shared.scenes, scarcity in ((5, 1), (50, 0.4)):
+        assert stage1(shared, "train_stage1.few_scenes=20").scarcity == scarcity
+
+
 def test_the_printed_rule_never_draws_a_known_image(cache):
     steps = stage1(cache, "train_stage1.timesteps=independent").batch(0, 0, range(500), CPU)["steps"]
     assert steps.min() >= 1 and abs(float(steps.T.corrcoef()[0, 1])) < 0.15

@@ -28,7 +28,7 @@ def pseudo_labels(
     stage1: Dehazer, config: PseudoLabel, training: Sequence[Sample], data: Path
 ) -> Iterator[tuple[str, str, Tensor, Tensor]]:
     """The side, name and pixels of a few of the photos that were labelled, and each one's label."""
-    teacher = stage1.changed(**config.model_dump(exclude={"sources"}))
+    teacher = stage1.changed(**config.model_dump(exclude={"sources"}), brighten=False)
     unpaired = [each for each in training if each.split == "unpaired"]
     sources = unpaired or [each for each in training if each.split == "paired"]
     for side in ("clear", "hazy") if config.sources == "both" else (config.sources,):
