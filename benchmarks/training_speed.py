@@ -44,7 +44,7 @@ def report(name: str) -> None:
         plain, ours = engine("fp32"), engine("auto")
         ours.compile()
         works: dict[str, Callable[[], object]] = {"plain": partial(step, plain), "ours": partial(step, ours)}
-        times = milliseconds(works | {"data": lambda: list(ours.micro_batches(next(steps)))}, repeats=20)
+        times = milliseconds(works | {"data": lambda: list(ours.micro_batches(next(steps)))}, rounds=20, repeats=20)
     print(
         f"training, {name}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "
         f"eager fp32 ({times['plain']:.1f} ms); drawing the batch is {times['data'] / times['ours']:.1%} of it"

@@ -11,17 +11,23 @@ from emb3dm.nn.blocks import Attention, RDCBlock, TimeEmbedding, normalisation, 
 
 
 class Upsample(torch.autograd.Function):
-    """Bilinear. Left to derive the gradient, the compiler scatters it by atomic additions, which are slow and,
-    on several threads, round differently from run to run."""
+    """Bilinear, with its gradient as two matrix products. PyTorch's own scatters it by additions, which are slow
+    and, compiled or on a GPU, round differently from run to run."""
 
     @staticmethod
     def forward(context: Any, features: Tensor, height: int, width: int) -> Tensor:
-        context.sizes = [height, width], features.shape
+        context.sides = features.shape[2:]
         return F.interpolate(features, (height, width), mode="bilinear")
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return torch.ops.aten.upsample_bilinear2d_backward(gradient, *context.sizes, False), None, None
+        down, across = (
+            F.interpolate(torch.eye(small, device=gradient.device)[None], large, mode="linear")[0].to(gradient.dtype)
+            for small, large in zip(context.sides, gradient.shape[2:], strict=True)
+        )
+        cells = gradient.movedim(1, -1)
+        rows = torch.unflatten(down @ cells.flatten(2), 2, cells.shape[2:])
+        return (across @ rows).movedim(-1, 1), None, None
 
 
 class UNet(nn.Module):

@@ -25,9 +25,10 @@ def transplanted(clear: Tensor, hazy: Tensor, scene: Tensor, statistics: bool) -
     if statistics:
         clear_spread, hazy_spread = clear[:, 3:6], hazy[:, 3:6]
         slope = (_local(clear_spread * hazy_spread) + 1e-4) / (_local(clear_spread.square()) + 1e-4)
-        transmission = slope.clamp(LEAST_TRANSMISSION, MOST_TRANSMISSION).repeat(1, clear.shape[1] // 3, 1, 1)
+        transmission = slope.clamp(LEAST_TRANSMISSION, MOST_TRANSMISSION)
+        fine, smooth = (each.repeat(1, clear.shape[1] // 3, 1, 1) for each in (transmission, _local(transmission)))
         # Smoothing wipes out what is left of the old scene.
-        return _local(hazy - transmission * clear) + _local(transmission) * scene
+        return _local(hazy - fine * clear) + smooth * scene
     variance, covariance = (
         (_local(clear * other) - _local(clear) * _local(other)).sum(1, keepdim=True) + 1e-3 for other in (clear, hazy)
     )

@@ -32,7 +32,7 @@ def orthogonalisers(matrices: Sequence[Tensor]) -> Tensor:
 
 def as_matrix(weight: Tensor) -> Tensor:
     """A view with one row per output, and columns in memory order, which a weight and its gradient share."""
-    columns = weight[0].numel()
+    columns = weight.numel() // len(weight)
     return weight.as_strided((len(weight), columns), (columns, 1))
 
 
