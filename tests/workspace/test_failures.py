@@ -125,9 +125,7 @@ def test_another_runs_checkpoint_is_not_resumed(workspace, capsys, change):
     assert "resuming" not in capsys.readouterr().out and len(list((workspace / "checkpoints").iterdir())) == 2
 
 
-@pytest.mark.parametrize(
-    "name", ["ingest", "split", "cache_latents", "train_stage1", "pseudo_label", "train_stage2", "evaluate"]
-)
+@pytest.mark.parametrize("name", [name for name in STAGES if name != "register"])
 def test_a_write_that_finds_no_room_is_a_plain_error_and_the_rerun_is_whole(trained, workspace, name):
     """The kernel refuses to let a file grow, as it does on a full disk. MLflow's own file is spared."""
     (workspace / "params.yaml").write_text(to_yaml(tiny()))
@@ -136,7 +134,7 @@ import resource, emb3dm.stages.{name} as stage
 run = stage.run
 def limited(*sections, **paths):
     paths.pop("log", None)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, -1))
+    resource.setrlimit(resource.RLIMIT_FSIZE, ({50 if name == "codec" else 2000}, -1))
     try:
         run(*sections, **paths)
     finally:
