@@ -312,6 +312,7 @@ stages:
     - src/emb3dm/evaluation/scoring.py
     - src/emb3dm/files.py
     - src/emb3dm/grid.py
+    - src/emb3dm/local_store.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/exposure.py
@@ -377,6 +378,7 @@ stages:
     - src/emb3dm/evaluation/scores.py
     - src/emb3dm/files.py
     - src/emb3dm/grid.py
+    - src/emb3dm/local_store.py
     - src/emb3dm/locate.py
     - src/emb3dm/nn/blocks.py
     - src/emb3dm/nn/exposure.py

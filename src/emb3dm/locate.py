@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from emb3dm.errors import UserError, needs_extra
+from emb3dm.local_store import DATABASE, follow_move
+
+SQLITE = "sqlite:///"
 
 
 def workspace() -> Path:
@@ -15,14 +18,20 @@ def workspace() -> Path:
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
+def is_workspace_store(uri: str) -> bool:
+    return uri.startswith(SQLITE) and Path(uri.removeprefix(SQLITE)).resolve() == (workspace() / DATABASE).resolve()
+
+
 def tracking_uri(must_exist: bool = True) -> str:
     """MLFLOW_TRACKING_URI, or else the workspace's SQLite file."""
-    if uri := os.environ.get("MLFLOW_TRACKING_URI"):
-        return uri
-    database = workspace() / "mlflow.db"
-    if must_exist and not database.exists():
-        raise UserError(f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI")
-    return f"sqlite:///{database}"
+    database = workspace() / DATABASE
+    if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
+        if must_exist and not database.exists():
+            raise UserError(f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI")
+        uri = f"{SQLITE}{database}"
+    if is_workspace_store(uri):
+        follow_move(workspace())
+    return uri
 
 
 @contextmanager

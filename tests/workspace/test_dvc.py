@@ -5,6 +5,7 @@ import io
 import json
 import re
 import shutil
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -93,6 +94,22 @@ print("\\n" + mlflow.pyfunc.load_model("models:/emb3dm@challenger").predict(fram
 """
     encoded = shell(sys.executable, "-c", script, cwd=original, MLFLOW_TRACKING_URI=registry(original).tracking_uri)
     assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(encoded.split()[-1]))), expected)
+
+
+def test_a_moved_workspace_keeps_its_registered_models_and_its_own_files(original, workspace, tmp_path):
+    shell("emb3dm", "sync", cwd=workspace)
+    assert not [row for row in sqlite3.connect(workspace / "mlflow.db").iterdump() if str(original) in row]
+
+    moved = workspace.rename(tmp_path / "Zoë's 100% haze")
+    dehaze = ["emb3dm", "dehaze", "data/hazy/003.png", "--model"]
+    shell(*dehaze, "artifacts/model", "--out", tmp_path / "shipped", cwd=moved)
+    shell(*dehaze, "models:/emb3dm/1", "--out", tmp_path / "registered", cwd=moved)
+    assert contents(tmp_path / "registered") == contents(tmp_path / "shipped")
+
+    again = moved.rename(tmp_path / "again")
+    shell("emb3dm", "stage", "register", cwd=again, MLFLOW_TRACKING_URI="sqlite:///mlflow.db")
+    assert not workspace.exists() and not moved.exists()
+    assert len(list((again / "mlruns").rglob("index.html"))) == 2
 
 
 def test_an_experiment_reruns_what_depends_on_its_parameter_in_a_new_run(workspace, tmp_path):

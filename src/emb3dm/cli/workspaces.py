@@ -31,7 +31,7 @@ def init(
 
 
 def sync() -> None:
-    """Fit this workspace's dvc.yaml to the installed emb3dm, after an upgrade or on another machine."""
+    """Fit this workspace to the installed emb3dm, after an upgrade or a move, or on another machine."""
     with needs_extra("pipeline"):
         from emb3dm.workspace import create
 

@@ -10,7 +10,8 @@ from mlflow.entities import Param
 
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
-from emb3dm.locate import tracking_uri, workspace
+from emb3dm.local_store import FILES, IN_WORKSPACE
+from emb3dm.locate import is_workspace_store, tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
 LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
@@ -44,9 +45,10 @@ class PipelineRun:
         client, name = connect(must_exist=False), params.mlflow.experiment
         if experiment := client.get_experiment_by_name(name):
             experiment_id = experiment.experiment_id
+        elif is_workspace_store(client.tracking_uri):
+            experiment_id = client.create_experiment(name, str(workspace() / FILES), {IN_WORKSPACE: "true"})
         else:
-            local = client.tracking_uri == f"sqlite:///{workspace() / 'mlflow.db'}"
-            experiment_id = client.create_experiment(name, str(workspace() / "mlruns") if local else None)
+            experiment_id = client.create_experiment(name)
         tags = {RUN_KEY: key, "mlflow.source.git.commit": lineage["git_commit"], **lineage}
         if (run := _latest(client, key)) is None or run.info.status == "FINISHED":
             run = client.create_run(experiment_id, tags=tags)

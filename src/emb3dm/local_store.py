@@ -1,0 +1,43 @@
+"""The MLflow store in a workspace. MLflow records where its files are by absolute paths, and a workspace can move."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from emb3dm.errors import UserError
+
+DATABASE, FILES = "mlflow.db", "mlruns"
+IN_WORKSPACE = "emb3dm.in_workspace"
+"""The tag of an experiment whose files lie beside the database."""
+
+_LOCATIONS = (
+    ("experiments", "artifact_location"),
+    ("runs", "artifact_uri"),
+    ("logged_models", "artifact_location"),
+    ("model_versions", "storage_location"),
+)
+
+
+def follow_move(workspace: Path) -> None:
+    """Point the store of a moved or copied workspace at its own files. Any other store is only read."""
+    if not (database := workspace / DATABASE).exists():
+        return
+    here = str(workspace.resolve() / FILES)
+    try:
+        with closing(sqlite3.connect(database, timeout=60)) as store, store:
+            if not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchall():
+                return  # MLflow is still making it
+            earlier = store.execute(
+                "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
+                "WHERE key = ? AND artifact_location != ?",
+                (IN_WORKSPACE, here),
+            )
+            for (old,) in earlier.fetchall():
+                for table, column in _LOCATIONS:
+                    store.execute(
+                        f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
+                        f"WHERE instr({column} || '/', :old || '/') = 1",
+                        {"here": here, "old": old},
+                    )
+    except sqlite3.Error as error:
+        raise UserError(f"cannot point {database} at the files in {here}: {error}") from error
