@@ -1,10 +1,9 @@
 """The MLflow store in a workspace. MLflow records where its files are by absolute paths, and a workspace can move."""
 
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
-
-from emb3dm.errors import UserError
 
 DATABASE, FILES = "mlflow.db", "mlruns"
 IN_WORKSPACE = "emb3dm.in_workspace"
@@ -18,11 +17,15 @@ _LOCATIONS = (
 )
 
 
-def follow_move(workspace: Path) -> None:
+def files_beside(database: Path) -> Path:
+    return database.resolve().with_name(FILES)
+
+
+def follow_move(database: Path) -> None:
     """Point the store of a moved or copied workspace at its own files. Any other store is only read."""
-    if not (database := workspace / DATABASE).exists():
+    if not database.is_file():
         return
-    here = str(workspace.resolve() / FILES)
+    here = files_beside(database)
     try:
         with closing(sqlite3.connect(database, timeout=60)) as store, store:
             if not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchall():
@@ -30,14 +33,16 @@ def follow_move(workspace: Path) -> None:
             earlier = store.execute(
                 "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
                 "WHERE key = ? AND artifact_location != ?",
-                (IN_WORKSPACE, here),
+                (IN_WORKSPACE, str(here)),
             )
             for (old,) in earlier.fetchall():
+                if Path(old).exists() and not here.exists():
+                    continue  # only the database has moved
                 for table, column in _LOCATIONS:
                     store.execute(
                         f"UPDATE {table} SET {column} = :here || substr({column}, length(:old) + 1) "
                         f"WHERE instr({column} || '/', :old || '/') = 1",
-                        {"here": here, "old": old},
+                        {"here": str(here), "old": old},
                     )
     except sqlite3.Error as error:
-        raise UserError(f"cannot point {database} at the files in {here}: {error}") from error
+        print(f"warning: cannot point {database} at the files in {here}: {error}", file=sys.stderr)

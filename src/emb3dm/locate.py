@@ -18,10 +18,6 @@ def workspace() -> Path:
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
-def is_workspace_store(uri: str) -> bool:
-    return uri.startswith(SQLITE) and Path(uri.removeprefix(SQLITE)).resolve() == (workspace() / DATABASE).resolve()
-
-
 def tracking_uri(must_exist: bool = True) -> str:
     """MLFLOW_TRACKING_URI, or else the workspace's SQLite file."""
     database = workspace() / DATABASE
@@ -29,8 +25,8 @@ def tracking_uri(must_exist: bool = True) -> str:
         if must_exist and not database.exists():
             raise UserError(f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI")
         uri = f"{SQLITE}{database}"
-    if is_workspace_store(uri):
-        follow_move(workspace())
+    if uri.startswith(SQLITE):
+        follow_move(Path(uri.removeprefix(SQLITE)))
     return uri
 
 

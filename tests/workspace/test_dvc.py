@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import re
 import shutil
 import sqlite3
@@ -17,6 +18,7 @@ from PIL import Image
 from emb3dm import Dehazer
 from emb3dm.data.tables import read_table
 from emb3dm.files import PACKAGE
+from emb3dm.locate import model_folder
 from emb3dm.stages.graph import STAGES
 from emb3dm.workspace.dvcfile import dvc_yaml
 from tests.helpers import TINY_OPTIONS, commit, contents, hazed, save, scene, shell, write_pairs
@@ -110,6 +112,14 @@ def test_a_moved_workspace_keeps_its_registered_models_and_its_own_files(origina
     shell("emb3dm", "stage", "register", cwd=again, MLFLOW_TRACKING_URI="sqlite:///mlflow.db")
     assert not workspace.exists() and not moved.exists()
     assert len(list((again / "mlruns").rglob("index.html"))) == 2
+
+
+@pytest.mark.parametrize("share", [shutil.copyfile, os.symlink])
+def test_a_store_that_has_left_its_files_behind_still_finds_them(original, tmp_path, monkeypatch, share):
+    share(original / "mlflow.db", tmp_path / "mlflow.db")
+    monkeypatch.chdir(tmp_path)
+    with model_folder("models:/emb3dm/1") as folder:
+        assert contents(folder) == contents(original / "artifacts/model")
 
 
 def test_an_experiment_reruns_what_depends_on_its_parameter_in_a_new_run(workspace, tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from mlflow import MlflowClient, MlflowException
@@ -10,8 +11,8 @@ from mlflow.entities import Param
 
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
-from emb3dm.local_store import FILES, IN_WORKSPACE
-from emb3dm.locate import is_workspace_store, tracking_uri, workspace
+from emb3dm.local_store import DATABASE, IN_WORKSPACE, files_beside
+from emb3dm.locate import SQLITE, tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
 LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
@@ -42,11 +43,11 @@ class PipelineRun:
     @classmethod
     def open(cls, key: str, params: Params, lineage: dict[str, str]) -> Self:
         """Continue the unfinished run with this key, or begin one."""
-        client, name = connect(must_exist=False), params.mlflow.experiment
+        client, name, database = connect(must_exist=False), params.mlflow.experiment, workspace() / DATABASE
         if experiment := client.get_experiment_by_name(name):
             experiment_id = experiment.experiment_id
-        elif is_workspace_store(client.tracking_uri):
-            experiment_id = client.create_experiment(name, str(workspace() / FILES), {IN_WORKSPACE: "true"})
+        elif Path(client.tracking_uri.removeprefix(SQLITE)).resolve() == database.resolve():
+            experiment_id = client.create_experiment(name, str(files_beside(database)), {IN_WORKSPACE: "true"})
         else:
             experiment_id = client.create_experiment(name)
         tags = {RUN_KEY: key, "mlflow.source.git.commit": lineage["git_commit"], **lineage}

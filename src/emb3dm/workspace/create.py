@@ -13,7 +13,7 @@ from emb3dm.data.synthesis import write_demo_data
 from emb3dm.data.walk import find_files, passed_over
 from emb3dm.errors import UserError
 from emb3dm.files import PACKAGE, write_text
-from emb3dm.local_store import follow_move
+from emb3dm.local_store import DATABASE, follow_move
 from emb3dm.programs import DVC, output_of
 from emb3dm.workspace.dvcfile import SOURCE_REMOTE, dvc_yaml
 
@@ -104,7 +104,7 @@ def sync(workspace: Path) -> None:
     """Fit a workspace to the emb3dm that is installed here, and to where it now lies."""
     if not (workspace / ".dvc").is_dir():
         raise UserError(f"{workspace.resolve()} is not a workspace: it has no .dvc folder")
-    follow_move(workspace)
+    follow_move(workspace / DATABASE)
     if (workspace / "src" / "emb3dm").resolve() == PACKAGE:  # the project's own checkout
         write_text(workspace / "dvc.yaml", dvc_yaml("src/emb3dm"))
         return
