@@ -35,14 +35,16 @@ def main(workspace: str, folder: str, sheet: str) -> None:
     root, psnr = Path(workspace), Scorer(Evaluate(no_reference=[])).peak_ratio
     dehazer = Dehazer.load(root / PATHS["model"])
     test = [s.read(root / "data") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
-    kept = sorted(psnr(dehazer(clear), clear) for clear, _ in test)
-    low = sum(value < 30 for value in kept)
-    print(f"{len(kept)} clear test images against themselves: mean {fmean(kept):.1f} dB, ", end="")
-    print(f"least {kept[0]:.1f}, {low} under 30")
-    forms = {"input": torch.clone, "dehazed": dehazer, "without restore.brighten": dehazer.changed(brighten=False)}
+    forms = {"dehazed": dehazer, "without restore.brighten": dehazer.changed(brighten=False)}
     for divisor in (1, 2):
-        scores = {name: fmean(psnr(form(h // divisor), c // divisor) for c, h in test) for name, form in forms.items()}
-        print(f"test pairs / {divisor}:", ", ".join(f"{name} {score:.2f} dB" for name, score in scores.items()))
+        pairs = [(clear // divisor, hazy // divisor) for clear, hazy in test]
+        print(f"{len(pairs)} test pairs / {divisor}: input {fmean(psnr(hazy, clear) for clear, hazy in pairs):.2f} dB")
+        for label, form in forms.items():
+            kept = [psnr(form(clear), clear) for clear, _ in pairs]
+            print(
+                f"  {label}: {fmean(psnr(form(hazy), clear) for clear, hazy in pairs):.2f} dB; clear images against "
+                f"themselves: mean {fmean(kept):.1f} dB, least {min(kept):.1f}, {sum(k < 30 for k in kept)} under 30"
+            )
 
     rows = []
     for name in find_files(Path(folder))[0]:

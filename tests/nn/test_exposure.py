@@ -47,7 +47,7 @@ def test_the_gain_starts_at_one_and_has_no_jump():
 def test_dim_fog_is_cleared_by_what_knows_only_bright_fog(light):
     clear, veil = fog(light), CODEC.encode(torch.full((1, 3, 32, 32), 0.9))
     hazy = CODEC.encode(0.6 * clear + 0.4 * light)
-    result = BRIGHT.brightened(lambda state, *_: (state - veil) / 0.6 + veil)(hazy, hazy, 1000)
+    result = BRIGHT.brightened(lambda bright: (bright - veil) / 0.6 + veil, hazy)
     torch.testing.assert_close(result, CODEC.encode(clear), atol=0.05, rtol=0)
 
 
@@ -56,7 +56,7 @@ def test_a_lamp_comes_back_whole(light):
     picture = fog(light)
     picture[:, :2, 20:24, 20:24] = 1
     latents = CODEC.encode(picture)
-    assert torch.equal(BRIGHT.brightened(lambda state, *_: state.clamp(max=1))(latents, latents, 1000), latents)
+    assert torch.equal(BRIGHT.brightened(lambda bright: bright.clamp(max=1), latents), latents)
 
 
 def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
@@ -67,3 +67,11 @@ def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
     assert (2 * dehazer(dim) - plain(bright)).abs().mean() < (2 * plain(dim) - plain(bright)).abs().mean() / 10
     torch.testing.assert_close(dehazer(bright), plain(bright))
     assert torch.equal(dehazer.haze(dim), plain.haze(dim))
+
+
+def test_dim_fog_walks_the_bridge_with_the_noise_that_training_had(model):
+    dehazer = Dehazer.load(model).changed(stochastic=True, steps=4)
+    typical = dehazer.model.predictor("dehaze").exposure.typical
+    dim, bright = (CODEC.encode(fog(level)) for level in (typical / 2, typical))
+    changes = [dehazer.cross(hazy, "dehaze") - hazy for hazy in (dim, bright)]
+    torch.testing.assert_close(2 * changes[0], changes[1], atol=2e-3, rtol=0)

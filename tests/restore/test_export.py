@@ -1,12 +1,13 @@
 import numpy as np
 import onnxruntime
 import pytest
+import torch
 
 from emb3dm import Dehazer
 from emb3dm.codecs.catalog import new_codec
 from emb3dm.config.params import preset
 from emb3dm.errors import UserError
-from emb3dm.nn.exposure import Exposure
+from emb3dm.nn.exposure import Exposure, airlight
 from emb3dm.nn.predictor import Predictor
 from emb3dm.restore.export import export
 from emb3dm.restore.model import Model
@@ -38,6 +39,19 @@ def test_the_fast_preset_agrees_within_one_grey_level_at_any_size(command, tmp_p
     sizes = [(1, 1), (33, 47), (448, 448), (1081, 1919), (3, 5000), (700, 2)]
     assert max(each.max() for each in differences(file, Dehazer.load("model", "cpu"), *sizes)) <= 1
     assert str(ROOT).encode() not in file.read_bytes()
+
+
+def test_onnx_runtime_reads_the_airlight_from_the_same_cells():
+    class Airlight(torch.nn.Module):
+        def forward(self, latents):
+            return airlight(latents)[0]
+
+    torch.manual_seed(0)
+    free = {2: torch.export.Dim.DYNAMIC, 3: torch.export.Dim.DYNAMIC}
+    program = torch.onnx.export(Airlight().eval(), (torch.rand(1, 6, 8, 9),), dynamic_shapes=(free,), verbose=False)
+    for side in range(2, 64):
+        latents = torch.rand(1, 6, side, 70 - side)
+        torch.testing.assert_close(program(latents)[0], airlight(latents)[0])
 
 
 def test_a_vqgan_with_two_steps_exports_too(tmp_path):

@@ -4,14 +4,11 @@ A network that knows only bright haze takes dim fog for a dark scene under it, a
 Haze is linear in the light: brightening, dehazing and dimming again is still dehazing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
-
-from emb3dm.bridge.sampler import Predict
 
 GRID, BRIGHTEST, FLATTEST = 32, 48, 24
 DIM_RAMP, ROUGH, MOST_GAIN = 0.2, 0.02, 4.0
@@ -30,7 +27,9 @@ def airlight(latents: Tensor) -> tuple[Tensor, Tensor]:
 
     It is read from the flattest of the cells whose darkest colour is brightest, which passes over lamps.
     """
-    colours, spreads = F.interpolate(latents[:, :6], (GRID, GRID)).flatten(2).chunk(2, 1)
+    # By integers, because ONNX Runtime's nearest resizing picks other cells than PyTorch's at some sizes.
+    rows, columns = (torch.arange(GRID, device=latents.device) * side // GRID for side in latents.shape[2:])
+    colours, spreads = latents[:, :6].index_select(2, rows).index_select(3, columns).flatten(2).chunk(2, 1)
     bright = colours.amin(1).topk(BRIGHTEST).indices
     spread, flat = spreads.mean(1).gather(1, bright).topk(FLATTEST, largest=False)
     level = (colours.mean(1).gather(1, bright).gather(1, flat).mean(1) + 1).clamp(min=1e-3)
@@ -57,12 +56,8 @@ class Exposure(NamedTuple):
         share = ((1 - level / self.dimmest) / DIM_RAMP).clamp(0, 1) * (2 - 2 * roughness / ROUGH).clamp(0, 1)
         return (1 + share * (self.typical / level - 1)).clamp(1.0, MOST_GAIN)[:, None, None, None]
 
-    def brightened(self, dehaze: Predict) -> Predict:
+    def brightened(self, dehaze: Callable[[Tensor], Tensor], hazy: Tensor) -> Tensor:
         """Only the change is dimmed again, so a lamp that became brighter than white comes back whole."""
-
-        def predict(state: Tensor, hazy: Tensor, step: int) -> Tensor:
-            gain = self.gain(hazy)
-            bright = (hazy + (gain - 1) * (hazy - black(hazy))).clamp(max=1)
-            return hazy + (dehaze(bright + gain * (state - hazy), bright, step) - bright) / gain
-
-        return predict
+        gain = self.gain(hazy)
+        bright = (hazy + (gain - 1) * (hazy - black(hazy))).clamp(max=1)
+        return hazy + (dehaze(bright) - bright) / gain

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import Self
 
 import torch
@@ -84,11 +85,8 @@ class Dehazer:
         return Dehazer(model, self.device)
 
     def predictor(self, direction: Direction) -> Predict:
-        settings, network = self.model.restore, self.model.predictor(direction)
-        predict = windowed(network.towards(direction), settings.window, settings.stride)
-        if network.exposure and settings.brighten and direction == "dehaze":
-            return network.exposure.brightened(predict)
-        return predict
+        settings = self.model.restore
+        return windowed(self.model.predictor(direction).towards(direction), settings.window, settings.stride)
 
     def cross(self, end: Tensor, direction: Direction, steps: int | None = None, seed: int | None = None) -> Tensor:
         """The latent at the other end of the bridge."""
@@ -96,7 +94,9 @@ class Dehazer:
         steps = steps or (settings.steps if direction == "dehaze" else settings.haze_steps)
         if seed is None and settings.stochastic:
             seed = settings.seed
-        return sample(self.bridge, self.predictor(direction), end, steps, seed)
+        walk = partial(sample, self.bridge, self.predictor(direction), steps=steps, seed=seed)
+        exposure = self.model.predictor(direction).exposure
+        return exposure.brightened(walk, end) if exposure and settings.brighten and direction == "dehaze" else walk(end)
 
     def encode(self, *images: Tensor) -> Tensor:
         codec = self.model.codec
