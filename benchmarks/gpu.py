@@ -43,7 +43,7 @@ def main(peer: Annotated[str | None, typer.Argument()] = None, preset: str = "pa
     print(f"1080p: {times['one']:.1f} ms alone, {times['batch'] / BATCH:.1f} ms in a batch of {BATCH}")
     for name in times.keys() - {"one", "batch"}:
         print(f"{name}: {times[name]:.1f} ms, {times[name] / times['one']:.1f}x ours")
-    training_speed.report(preset)
+    training_speed.report_preset(preset)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def main(workspace: str, peer: str | None = None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         python_speed.report(root / PATHS["model"], photos[0], peer, Path(scratch))
         command_speed.report(root / PATHS["model"], photos, Path(scratch))
-    training_speed.report("fast")
+    training_speed.report(root)
     pipeline(root)
 
 

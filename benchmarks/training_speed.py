@@ -1,4 +1,4 @@
-"""A preset's training step beside the plain eager fp32 one, on made-up latents."""
+"""The training step beside the plain eager fp32 one."""
 
 import tempfile
 from collections.abc import Callable
@@ -9,12 +9,15 @@ from pathlib import Path
 import torch
 from timing import milliseconds
 
-from emb3dm.config.params import preset
-from emb3dm.config.schema import Params
+from emb3dm.config.params import preset, read_params
+from emb3dm.config.schema import Params, Training
 from emb3dm.data.cache import LatentCache
-from emb3dm.data.store import write_store
+from emb3dm.data.store import Store, write_store
 from emb3dm.files import write_json
+from emb3dm.stages.graph import PATHS
 from emb3dm.training.engine import Engine
+from emb3dm.training.objective import Objective
+from emb3dm.training.stage1 import Stage1Objective
 from emb3dm.training.stage2 import Stage2Objective
 
 RECORDS = 800
@@ -29,23 +32,33 @@ def made_up_cache(folder: Path, params: Params) -> LatentCache:
     return LatentCache(folder)
 
 
-def report(name: str) -> None:
-    params, steps = preset(name), count()
-    with tempfile.TemporaryDirectory() as scratch:
-        cache = made_up_cache(Path(scratch), params)
+def compare(label: str, config: Training, objective: Callable[[], Objective]) -> None:
+    steps = count()
 
-        def engine(precision: str) -> Engine:
-            config = params.train_stage2.model_copy(update={"precision": precision})
-            return Engine(Stage2Objective(config, params.network, params.bridge, cache, cache.paired), config)
+    def step(engine: Engine) -> None:
+        engine.step(next(steps), 1e-5)
 
-        def step(engine: Engine) -> None:
-            engine.step(next(steps), 1e-5)
-
-        plain, ours = engine("fp32"), engine("auto")
-        ours.compile()
-        works: dict[str, Callable[[], object]] = {"plain": partial(step, plain), "ours": partial(step, ours)}
-        times = milliseconds(works | {"data": lambda: list(ours.micro_batches(next(steps)))}, rounds=20, repeats=20)
+    plain, ours = (Engine(objective(), config.model_copy(update={"precision": each})) for each in ("fp32", "auto"))
+    ours.compile()
+    works: dict[str, Callable[[], object]] = {"plain": partial(step, plain), "ours": partial(step, ours)}
+    times = milliseconds(works | {"data": lambda: list(ours.micro_batches(next(steps)))}, rounds=20, repeats=20)
     print(
-        f"training, {name}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "
+        f"training, {label}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "
         f"eager fp32 ({times['plain']:.1f} ms); drawing the batch is {times['data'] / times['ours']:.1%} of it"
     )
+
+
+def report_preset(name: str) -> None:
+    """Stage 2, on made-up latents."""
+    params = preset(name)
+    with tempfile.TemporaryDirectory() as scratch:
+        cache, config = made_up_cache(Path(scratch), params), params.train_stage2
+        compare(name, config, partial(Stage2Objective, config, params.network, params.bridge, cache, cache.paired))
+
+
+def report(workspace: Path) -> None:
+    """Both stages, on the workspace's own latents and pseudo-pairs."""
+    params, cache = read_params(workspace / "params.yaml"), LatentCache(workspace / PATHS["latents"])
+    first, second, pseudo = params.train_stage1, params.train_stage2, Store(workspace / PATHS["pseudo"] / "pairs")
+    compare("stage 1", first, partial(Stage1Objective, first, params.network, params.bridge, cache))
+    compare("stage 2", second, partial(Stage2Objective, second, params.network, params.bridge, cache, pseudo))
