@@ -1,14 +1,18 @@
+import sys
+
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from emb3dm.codecs.catalog import load_codec, new_codec, save_codec
+from emb3dm.config.presets import LDM_VQ_F4
 from emb3dm.config.schema import CodecDesign, CodecTraining
 from emb3dm.data.pixels import to_batch
 from emb3dm.data.store import Store, write_store
 from emb3dm.errors import UserError
 from emb3dm.training.autoencoding import CodecObjective
 from emb3dm.training.loop import train
-from tests.helpers import save_autoencoder, scene
+from tests.helpers import save_autoencoder, scene, shell
 
 
 @pytest.fixture(params=["pool", "vqgan", "VQModel", "AutoencoderKL"])
@@ -70,3 +74,23 @@ def test_a_folder_with_pickled_weights_is_refused(tmp_path):
     torch.save({}, tmp_path / "diffusion_pytorch_model.bin")
     with pytest.raises(UserError, match="safetensors"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
+
+
+def test_of_the_hubs_models_only_the_papers_may_be_a_pickle(tmp_path):
+    names, revision = [LDM_VQ_F4, "another/model"], "0" * 40
+    for name in names:
+        cached = tmp_path / f"models--{name.replace('/', '--')}"
+        save_autoencoder(snapshot := cached / "snapshots" / revision, "VQModel")
+        weights = snapshot / "diffusion_pytorch_model.safetensors"
+        torch.save(load_file(weights), weights.with_suffix(".bin"))
+        weights.unlink()
+        (cached / "refs").mkdir()
+        (cached / "refs/main").write_text(revision)
+    script = f"""
+from emb3dm.codecs.pretrained import PretrainedCodec
+for name in {names}:
+    print(name, "has factor", PretrainedCodec.fetch(name, None).factor)
+"""
+    printed = shell(sys.executable, "-c", script, status=1, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    assert f"{LDM_VQ_F4} has factor 4" in printed
+    assert "'another/model' is no hub model or folder with safetensors" in printed
