@@ -25,8 +25,9 @@ def test_crops_are_aligned_across_the_sides(tmp_path_factory, height, width, siz
     side = torch.arange(height * width).view(1, height, width).float()
     write_store(path, [torch.zeros(2, 1, 3, 3), torch.stack([side, side + 1000])])
     crop = Store(path).crop(np.random.default_rng(seed), size, flip=True, index=1)
-    assert crop.shape == (2, 1, size, size) and torch.equal(crop[1], crop[0] + 1000)
-    assert len(crop[0].unique()) == min(size, height) * min(size, width)
+    assert crop.shape == (2, 1, size, size) and np.array_equal(crop[1], crop[0] + 1000)
+    assert len(np.unique(crop[0])) == min(size, height) * min(size, width)
+    assert np.isin(abs(np.diff(crop, axis=2)), (0, width)).all() and np.isin(abs(np.diff(crop)), (0, 1)).all()
 
 
 def test_memory_does_not_grow_with_the_store(tmp_path):

@@ -6,6 +6,7 @@ file has a header, so stores written in shards join by concatenation.
 """
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,12 @@ def write_store(path: Path, records: Iterable[Tensor]) -> None:
         for record in records:
             values.write(record.to("cpu", torch.float16).numpy().tobytes())
             shapes.write(np.array(record.shape, np.int32).tobytes())
+
+
+@cache
+def _mirrored(side: int, size: int) -> np.ndarray:
+    """The indices that fill `size` by mirroring. Padding each crop itself would cost a third of drawing a batch."""
+    return np.pad(np.arange(side), (0, size - side), "symmetric")
 
 
 class Store:
@@ -41,22 +48,22 @@ class Store:
 
     def crop(
         self, rng: np.random.Generator, size: int, flip: bool = False, turn: bool = False, index: int | None = None
-    ) -> Tensor:
-        """A random square, at the same place on every side, of a random record or the given one.
+    ) -> np.ndarray:
+        """A random float16 square, at the same place on every side, of a random record or the given one.
 
         It may be mirrored (`flip`) and take quarter turns (`turn`). A small record is mirrored to fill it.
         """
         record = self._record(int(rng.integers(len(self))) if index is None else index)
         top, left = (rng.integers(max(side - size, 0) + 1) for side in record.shape[2:])
         square = record[..., top : top + size, left : left + size]
-        if square.shape[2:] != (size, size):
-            missing = [(0, size - side) for side in square.shape[2:]]
-            square = np.pad(square, [(0, 0), (0, 0), *missing], "symmetric")
+        for axis in (2, 3):
+            if (side := square.shape[axis]) < size:
+                square = square.take(_mirrored(side, size), axis)
         if flip and rng.random() < 0.5:
             square = square[..., ::-1]
         if turn:
             square = np.rot90(square, int(rng.integers(4)), (2, 3))
-        return torch.from_numpy(square.copy()).float()
+        return square
 
     def _record(self, index: int) -> np.ndarray:
         return self.values[self.offsets[index] : self.offsets[index + 1]].reshape(self.shapes[index])

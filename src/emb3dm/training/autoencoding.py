@@ -10,7 +10,7 @@ from emb3dm.codecs.base import Codec
 from emb3dm.codecs.vqgan import VQGAN
 from emb3dm.config.schema import CodecTraining
 from emb3dm.data.store import Store
-from emb3dm.training.objective import Batch, Objective, decibels, validation_crops
+from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
 
 CODEBOOK_SEED_CROPS = 64
 
@@ -48,7 +48,7 @@ class CodecObjective(Objective):
     def begin(self, step: int, steps: int, averaged: nn.Module) -> None:
         self.adversarial = self.config.adversarial_weight > 0 and 2 * step >= steps
 
-    def example(self, rng: np.random.Generator) -> Batch:
+    def example(self, rng: np.random.Generator) -> Example:
         return {"image": self.train_images.crop(rng, self.size, flip=True)[0]}
 
     def forward(self, batch: Batch) -> Tensor:

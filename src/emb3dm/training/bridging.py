@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from emb3dm.bridge.process import BrownianBridge
@@ -12,7 +11,7 @@ from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.training.augment import recoloured, transplanted
-from emb3dm.training.objective import Batch, Objective, decibels, validation_crops
+from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
 
 PAIRED_SCENE_SHARE = 0.5
 """With few scenes, the chance that a crop which keeps no unpaired scene takes another pair's."""
@@ -38,25 +37,25 @@ class BridgeObjective(Objective):
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0 and cache.statistics
 
-    def crop(self, store: Store, rng: np.random.Generator) -> Tensor:
+    def crop(self, store: Store, rng: np.random.Generator) -> np.ndarray:
         """With few scenes, the model must not rely on which way is up in them."""
         turn = self.cache.statistics and rng.random() < self.scarcity
         return store.crop(rng, self.config.crop, self.cache.statistics, turn)
 
-    def other_scene(self, rng: np.random.Generator) -> Tensor | None:
+    def other_scene(self, rng: np.random.Generator) -> np.ndarray | None:
         """A clear crop to put under a real pair's haze: of an unpaired image or, with few scenes, of another pair."""
         unpaired, paired = self.cache.clear, self.cache.paired
         if rng.random() < self.config.transplant_share * len(unpaired) / (len(unpaired) + len(paired)):
-            return self.crop(unpaired, rng)[0]
+            return self.crop(unpaired, rng)[0, ...]
         if self.transplants and rng.random() < PAIRED_SCENE_SHARE * self.scarcity:
-            return self.crop(paired, rng)[0]
+            return self.crop(paired, rng)[0, ...]
         return None
 
     def timestep(self, rng: np.random.Generator, corner_share: float) -> int:
         last = self.bridge.timesteps
         return last if rng.random() < corner_share else int(rng.integers(1, last + 1))
 
-    def example_of(self, pair: Tensor, steps: tuple[int, int], rng: np.random.Generator, real: bool) -> Batch:
+    def example_of(self, pair: np.ndarray, steps: tuple[int, int], rng: np.random.Generator, real: bool) -> Example:
         dehaze, jitter = steps[0] > 0, self.config.density_jitter
         scene = self.other_scene(rng) if real and dehaze else None
         density = 0 if dehaze and rng.random() < self.config.clear_share else 1 + rng.uniform(-jitter, jitter / 2)
@@ -68,13 +67,8 @@ class BridgeObjective(Objective):
         for side, step in enumerate(steps):
             if variance := self.bridge.variance(step):
                 noise[side] = rng.standard_normal(pair.shape[1:], np.float32) * variance**0.5
-        drawn: dict[str, ArrayLike] = {"steps": steps, "noise": noise, "moved": scene is not None, "density": density}
-        drawn |= {"saturation": saturation, "gains": gains, "light": light}
-        return {
-            "pair": pair,
-            "scene": pair[0] if scene is None else scene,
-            **{name: torch.from_numpy(np.asarray(value, np.float32)) for name, value in drawn.items()},
-        }
+        drawn = {"pair": pair, "scene": pair[0] if scene is None else scene, "moved": scene is not None, "noise": noise}
+        return drawn | {"steps": steps, "density": density, "saturation": saturation, "gains": gains, "light": light}
 
     def augmented(self, batch: Batch) -> Tensor:
         """The pairs, with their new scenes, densities and light. Scaling hazy - clear scales 1 - transmission."""

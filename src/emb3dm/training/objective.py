@@ -1,17 +1,23 @@
 """What the training loop needs to know about a task."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import default_collate
 
 from emb3dm.data.store import Store
 
 Batch = dict[str, Tensor]
+Example = dict[str, Any]
+"""Numbers and arrays, which are cheaper to draw than tensors. Each becomes floats in a batch."""
 
 CROPS_PER_VALIDATION_IMAGE = 3
+
+
+def _stacked(values: list[Any]) -> Tensor:
+    return torch.from_numpy(np.array(values)).float()
 
 
 class Objective(nn.Module, ABC):
@@ -26,7 +32,7 @@ class Objective(nn.Module, ABC):
         """Called before each step, with the averaged weights of `model`."""
 
     @abstractmethod
-    def example(self, rng: np.random.Generator) -> Batch:
+    def example(self, rng: np.random.Generator) -> Example:
         """One training example, drawn with `rng` and nothing else."""
 
     @abstractmethod
@@ -40,7 +46,8 @@ class Objective(nn.Module, ABC):
     def batch(self, seed: int, step: int, members: range, device: torch.device) -> Batch:
         """Part of a step's batch. Each example has a seed of its own, so that a step's batch is
         the same after a restart and however it is shared among processes."""
-        batch = default_collate([self.example(np.random.default_rng([seed, step, i])) for i in members])
+        examples = [self.example(np.random.default_rng([seed, step, i])) for i in members]
+        batch = {name: _stacked([each[name] for each in examples]) for name in examples[0]}
         if device.type == "cuda":  # a copy from pageable memory would wait for the GPU
             batch = {name: values.pin_memory() for name, values in batch.items()}
         return {name: values.to(device, non_blocking=True) for name, values in batch.items()}
@@ -49,7 +56,7 @@ class Objective(nn.Module, ABC):
 def validation_crops(store: Store, index: int, size: int) -> Tensor:
     """The same few (sides, C, size, size) crops of a record at every call, stacked."""
     rng = np.random.default_rng(index)
-    return torch.stack([store.crop(rng, size, index=index) for _ in range(CROPS_PER_VALIDATION_IMAGE)])
+    return _stacked([store.crop(rng, size, index=index) for _ in range(CROPS_PER_VALIDATION_IMAGE)])
 
 
 def decibels(predicted: Tensor, target: Tensor) -> Tensor:

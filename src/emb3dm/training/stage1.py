@@ -10,7 +10,7 @@ from emb3dm.config.schema import Bridge, Network, Stage1
 from emb3dm.data.cache import LatentCache
 from emb3dm.nn.predictor import Direction
 from emb3dm.training.bridging import BridgeObjective
-from emb3dm.training.objective import Batch
+from emb3dm.training.objective import Batch, Example
 
 
 class Stage1Objective(BridgeObjective):
@@ -45,7 +45,7 @@ class Stage1Objective(BridgeObjective):
         step = self.timestep(rng, self.config.corner_share)
         return (step, 0) if dehaze else (0, step)
 
-    def example(self, rng: np.random.Generator) -> Batch:
+    def example(self, rng: np.random.Generator) -> Example:
         pseudo = self.learning is not None and rng.random() >= self.config.em_real_share
         if pseudo:
             dehaze = self.learning == "dehaze"
@@ -60,7 +60,7 @@ class Stage1Objective(BridgeObjective):
             else:
                 steps = self.timestep(rng, 0), self.timestep(rng, 0)
             pair = self.crop(self.cache.paired, rng)
-        return {**self.example_of(pair, steps, rng, not pseudo), "pseudo": torch.tensor(pseudo)}
+        return {**self.example_of(pair, steps, rng, not pseudo), "pseudo": pseudo}
 
     def forward(self, batch: Batch) -> Tensor:
         if self.teacher is None or self.learning is None:
@@ -70,5 +70,5 @@ class Stage1Objective(BridgeObjective):
         known = pair[:, 1 - made]
         with torch.no_grad():
             label = self.teacher.towards("haze" if made else "dehaze")(known, known, self.bridge.timesteps)
-        pair[:, made] = torch.where(batch["pseudo"][:, None, None, None], label, pair[:, made])
+        pair[:, made] = torch.where(batch["pseudo"][:, None, None, None] > 0, label, pair[:, made])
         return super().forward({**batch, "pair": pair})

@@ -6,7 +6,7 @@ from emb3dm.config.schema import Bridge, Network, Stage2
 from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.training.bridging import BridgeObjective
-from emb3dm.training.objective import Batch
+from emb3dm.training.objective import Example
 
 
 class Stage2Objective(BridgeObjective):
@@ -18,7 +18,7 @@ class Stage2Objective(BridgeObjective):
         real = len(cache.paired) if config.real_share else 0
         self.images = max(len(pseudo), real) // cache.variants
 
-    def example(self, rng: np.random.Generator) -> Batch:
+    def example(self, rng: np.random.Generator) -> Example:
         real = rng.random() < self.config.real_share
         pair = self.crop(self.cache.paired if real else self.pseudo, rng)
         return self.example_of(pair, (self.timestep(rng, self.config.corner_share), 0), rng, real)
