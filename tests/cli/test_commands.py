@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import subprocess
@@ -28,6 +29,12 @@ def test_dehaze_keeps_paths_and_formats_and_names_broken_files(command, model, t
     assert "broken.png: not a" in status
     assert names(tmp_path / "out") == ["b.png", "deep/a.JPG"] and Image.open("out/deep/a.JPG").format == "JPEG"
     assert np.array_equal(Image.open("out/b.png"), Dehazer.load(model)(hazy, steps=2))
+
+
+def test_dehaze_hides_only_its_imports_from_the_garbage_collector(command, model, tmp_path):
+    gc.unfreeze()
+    assert command("dehaze", save(tmp_path / "a.png", scene(1)), "--model", model, "--out", "out")[0] == 0
+    assert gc.isenabled() and gc.get_freeze_count()
 
 
 def test_a_killed_batch_leaves_only_whole_files_and_is_continued(command, model, tmp_path):

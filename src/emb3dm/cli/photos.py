@@ -1,7 +1,10 @@
 """Commands that work on photos, and that export a model to do so elsewhere."""
 
+import gc
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +21,17 @@ Format = Annotated[str | None, Option("--format", help="png, jpg, tif, webp, avi
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
 
 
+@contextmanager
+def _kept_for_good() -> Iterator[None]:
+    """Hide the objects made so far from the garbage collector, which would spend a quarter of a short run on them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _translate(
     direction: Literal["dehaze", "haze"],
     inputs: list[Path],
@@ -28,9 +42,10 @@ def _translate(
     overwrite: bool,
     seed: int = 0,
 ) -> None:
-    from emb3dm.data.walk import passed_over
-    from emb3dm.restore.batch import convert, plan
-    from emb3dm.restore.dehazer import Dehazer
+    with _kept_for_good():
+        from emb3dm.data.walk import passed_over
+        from emb3dm.restore.batch import convert, plan
+        from emb3dm.restore.dehazer import Dehazer
 
     targets, others = plan(inputs, out, extension)
     dehazer = Dehazer.load(model)
