@@ -1,10 +1,7 @@
 """Commands that work on photos, and that export a model to do so elsewhere."""
 
-import gc
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -12,6 +9,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from emb3dm.errors import UserError, listing, needs_extra, needs_memory
+from emb3dm.imports import kept_for_good
 
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Image files or folders.")]
 Model = Annotated[str, Option(help="A model folder, or an MLflow URI such as models:/emb3dm@champion.")]
@@ -19,17 +17,6 @@ Out = Annotated[Path, Option(help="Folder for the results, which keep their rela
 Steps = Annotated[int | None, Option(help="Sampling steps. Default: the model's own.")]
 Format = Annotated[str | None, Option("--format", help="png, jpg, tif, webp, avif, heic or bmp. Default: as given.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
-
-
-@contextmanager
-def _kept_for_good() -> Iterator[None]:
-    """Hide the objects made so far from the garbage collector, which would spend a quarter of a short run on them."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _translate(
@@ -42,7 +29,7 @@ def _translate(
     overwrite: bool,
     seed: int = 0,
 ) -> None:
-    with _kept_for_good():
+    with kept_for_good():
         from emb3dm.data.walk import passed_over
         from emb3dm.restore.batch import convert, plan
         from emb3dm.restore.dehazer import Dehazer

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from emb3dm.config.schema import Codec, Evaluate, Section
 from emb3dm.errors import UserError, needs_memory
 from emb3dm.files import digest, tree_digest
+from emb3dm.imports import kept_for_good
 from emb3dm.processes import is_leader
 from emb3dm.stages.graph import STAGES
 from emb3dm.stages.sources import code_digest
@@ -65,7 +66,9 @@ def call_stage(
             arguments["lineage"] = run.lineage() | {"mlflow_run": run.id}
         elif name == "register":
             arguments["pipeline_run"] = pipeline_run()
-        import_module(f"emb3dm.stages.{name}").run(*sections, **arguments)
+        with kept_for_good():
+            module = import_module(f"emb3dm.stages.{name}")
+        module.run(*sections, **arguments)
 
 
 @contextmanager

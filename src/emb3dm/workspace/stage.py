@@ -10,6 +10,7 @@ from emb3dm.config.params import read_params
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
 from emb3dm.files import digest, file_digest
+from emb3dm.imports import kept_for_good
 from emb3dm.processes import is_leader, launch, world_size
 from emb3dm.programs import output_of
 from emb3dm.stages.call import call_stage, checkpoint_of, marking_failure, trains
@@ -51,7 +52,8 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
 
     def pipeline_run() -> "PipelineRun":
         """Stages that see the same parameters, data and code belong to one pipeline run."""
-        from emb3dm.registry.tracking import PipelineRun  # MLflow takes seconds to import
+        with kept_for_good():
+            from emb3dm.registry.tracking import PipelineRun  # MLflow takes seconds to import
 
         content = {"data_hash": file_digest(paths["catalog"]), "code_hash": code_digest(*STAGES)}
         key = digest(params.model_dump(), content, str(Path.cwd()))
