@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 IMAGE ?= emb3dm:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
@@ -10,8 +11,8 @@ install: .venv/.installed
 
 # pyiqa's dependencies bring two builds of OpenCV, which share their files. The headless one goes
 # in last, because the other does not import on a machine with no display libraries.
-.venv/.installed: pyproject.toml constraints.txt
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+.venv/.installed: pyproject.toml constraints.txt .python-version
+	test -x .venv/bin/python$(PYTHON_VERSION) || $(PYTHON) -m venv --clear .venv
 	.venv/bin/python -m pip install --quiet --upgrade pip
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[pipeline,kubeflow,deepspeed,export,dev]'
 	.venv/bin/python -m pip install --quiet --constraint constraints.txt --force-reinstall --no-deps opencv-python-headless

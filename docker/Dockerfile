@@ -1,12 +1,8 @@
 # Build from the repository's root. The targets are `pipeline` (the default), `serve` and `mlflow`.
-ARG BASE=debian:12.11-slim
+ARG BASE=python:3.14.8-slim
 
 FROM ${BASE} AS base
-RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates python3 python3-venv \
- && rm -rf /var/lib/apt/lists/* \
- && useradd --uid 1000 --user-group --create-home emb3dm \
- && python3 -m venv /opt/venv
+RUN useradd --uid 1000 --user-group --create-home emb3dm && python3.14 -m venv /opt/venv
 ENV PATH=/opt/venv/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin \
     HOME=/home/emb3dm \
     PIP_NO_CACHE_DIR=1 \

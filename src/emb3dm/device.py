@@ -1,12 +1,9 @@
 """Choosing the device, and the precision and memory layout that suit it."""
 
 import os
-from typing import TypeVar
 
 import torch
 from torch import nn
-
-Module = TypeVar("Module", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -16,7 +13,7 @@ def best_device() -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def place(module: Module, device: torch.device) -> Module:
+def place[Module: nn.Module](module: Module, device: torch.device) -> Module:
     """Move to `device` in channels-last layout, the fast one for cuDNN and oneDNN alike."""
     return module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
 

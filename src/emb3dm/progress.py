@@ -2,16 +2,13 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from emb3dm.processes import is_leader
 
-Item = TypeVar("Item")
 
-
-def track(items: Iterable[Item], name: str, total: int | None = None, done: int = 0) -> "tqdm[Item]":
+def track[Item](items: Iterable[Item], name: str, total: int | None = None, done: int = 0) -> "tqdm[Item]":
     """Refreshes rarely where it goes to a log rather than a terminal, and shows in one process only."""
     return tqdm(
         items,

@@ -5,7 +5,7 @@ import difflib
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -16,8 +16,6 @@ from emb3dm.config.presets import PRESETS
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError, listing
 from emb3dm.files import read_text
-
-Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def parse_yaml(text: str | bytes, origin: str) -> Any:
@@ -41,7 +39,7 @@ def _explain(schema: type[BaseModel], error: ErrorDetails) -> str:
     return f"{key or 'the file'}: {error['msg']}, not {error['input']!r}"
 
 
-def validated(schema: type[Schema], values: Any, overrides: Iterable[str] = ()) -> Schema:
+def validated[Schema: BaseModel](schema: type[Schema], values: Any, overrides: Iterable[str] = ()) -> Schema:
     """`values` with each `section.key=value` applied, checked."""
     values = copy.deepcopy(values)
     for override in overrides:

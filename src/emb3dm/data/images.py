@@ -25,7 +25,7 @@ FORMATS: dict[str, dict[str, Any]] = {
     "BMP": {},
     "TIFF": {},
     "WEBP": {"quality": 95},
-    "AVIF": {"level": 90, "speed": 10, "pixelformat": "420", "numthreads": 0},
+    "AVIF": {"level": 90, "speed": 10, "pixelformat": "YUV420", "numthreads": 0},
     "HEIF": {"quality": 90, "enc_params": {"preset": "fast"}},
 }
 """The formats that are read, and how each is written."""

@@ -3,16 +3,14 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-Item = TypeVar("Item")
+from typing import NamedTuple
 
 
 class Shard(NamedTuple):
     number: int
     total: int
 
-    def of(self, items: Sequence[Item]) -> Sequence[Item]:
+    def of[Item](self, items: Sequence[Item]) -> Sequence[Item]:
         """This shard's run of the items. The runs, in order, make up the whole."""
         return items[len(items) * self.number // self.total : len(items) * (self.number + 1) // self.total]
 

@@ -15,7 +15,7 @@ from emb3dm.errors import UserError
 Picture = TypeVar("Picture", np.ndarray, Image.Image, Photo, Tensor)
 
 
-def transform(picture: Picture, function: Callable[[Sequence[Tensor]], list[Tensor]]) -> Picture:
+def transform(picture: Picture, function: Callable[[Sequence[Tensor]], list[Tensor]]) -> Picture:  # noqa: UP047
     """Apply `function`, which maps (H, W, 3) tensors of one size to others."""
     if isinstance(picture, Photo):
         return replace(picture, pixels=transform_pixels(picture.pixels, function))
