@@ -116,3 +116,9 @@ emb3dm.Dehazer.load({str(model)!r})(numpy.zeros((9, 9, 3)))
 print({{"dvc", "mlflow", "kfp", "deepspeed", "great_expectations", "pyiqa", "diffusers", "boto3"}} & set(sys.modules))
 """
     assert shell(sys.executable, "-c", script).strip() == "set()"
+
+
+def test_a_callers_mixed_precision_does_not_reach_the_picture(dehazer):
+    with torch.autocast(dehazer.device.type, torch.bfloat16):
+        inside = dehazer(HAZY)
+    assert np.array_equal(inside, dehazer(HAZY))

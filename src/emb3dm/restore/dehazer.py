@@ -69,13 +69,14 @@ class Dehazer:
         """Images of one size. Noise is drawn for each alone, so that none depends on its place in a batch."""
         self.check_steps(steps)
         size, results = 1 if seed is not None or self.model.restore.stochastic else self.batch_size, []
-        for first in range(0, len(images), size):
-            # PyTorch has few kernels for uint16 off the CPU, and MPS has none for float64.
-            moves = self.device.type == "cuda" and images[0].dtype != torch.uint16
-            batch = [pixels.to(self.device) if moves else pixels for pixels in images[first : first + size]]
-            source = self.encode(*batch)
-            latents = zip(source.split(1), self.cross(source, direction, steps, seed).split(1), strict=True)
-            results += [self.render(pixels, *ends) for pixels, ends in zip(batch, latents, strict=True)]
+        with torch.autocast(self.device.type, enabled=False):  # a caller's bf16 would band the sky
+            for first in range(0, len(images), size):
+                # PyTorch has few kernels for uint16 off the CPU, and MPS has none for float64.
+                moves = self.device.type == "cuda" and images[0].dtype != torch.uint16
+                batch = [pixels.to(self.device) if moves else pixels for pixels in images[first : first + size]]
+                source = self.encode(*batch)
+                latents = zip(source.split(1), self.cross(source, direction, steps, seed).split(1), strict=True)
+                results += [self.render(pixels, *ends) for pixels, ends in zip(batch, latents, strict=True)]
         return [result.to(images[0].device) for result in results]
 
     def changed(self, **settings: object) -> "Dehazer":
