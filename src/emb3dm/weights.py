@@ -9,7 +9,6 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from emb3dm.device import Module
 from emb3dm.errors import UserError
 from emb3dm.files import file_digest, write_json
 from emb3dm.storage import writing
@@ -32,7 +31,7 @@ def save_module(folder: Path, module: nn.Module, config: dict[str, Any]) -> None
     write_json(folder / "config.json", header | config)
 
 
-def load_module(folder: Path, build: Callable[[dict[str, Any]], Module]) -> Module:
+def load_module[Module: nn.Module](folder: Path, build: Callable[[dict[str, Any]], Module]) -> Module:
     """Build a module from the folder's config and load its weights, for inference."""
     if not (folder / "config.json").is_file():
         raise UserError(f"{folder} is not a model folder: it has no config.json")
