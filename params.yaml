@@ -77,8 +77,11 @@ train_stage1:
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
+  density_jitter: 0.15        # Each pair's haze is made up to about this much thinner or thicker.
+  airlight_jitter: 0.05       # pool: its airlight is made brighter or darker by up to this share of white.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
+  tone_jitter: 0.2            # pool: a scene under moved haze gets a gamma up to about this far from 1.
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
@@ -113,8 +116,11 @@ train_stage2:
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.15        # Each pair's haze is made up to this much thinner or thicker.
+  density_jitter: 0.15        # Each pair's haze is made up to about this much thinner or thicker.
+  airlight_jitter: 0.05       # pool: its airlight is made brighter or darker by up to this share of white.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
+  swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
+  tone_jitter: 0.2            # pool: a scene under moved haze gets a gamma up to about this far from 1.
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.

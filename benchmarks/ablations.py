@@ -10,6 +10,15 @@ from pathlib import Path
 from arms import Bench, lengths
 
 BRANCHES = ("vanilla", "central", "angular", "horizontal")
+AUGMENTATIONS = (
+    ("density_jitter",),
+    ("airlight_jitter",),
+    ("transplant_share",),
+    ("swap_share", "few_scenes"),
+    ("tone_jitter",),
+    ("relight_share",),
+    ("clear_share",),
+)
 WALK = ["restore.stochastic=true", "restore.steps=15"]
 
 GROUPS: dict[str, list[list[str]]] = {
@@ -32,9 +41,7 @@ GROUPS: dict[str, list[list[str]]] = {
         ["train_stage1.optimizer=adamw"],
         ["train_stage1.precision=fp32"],
     ],
-    "augmentation": [
-        [f"train_stage1.{key}=0"] for key in ("density_jitter", "transplant_share", "relight_share", "clear_share")
-    ],
+    "augmentation": [[f"train_stage1.{key}=0" for key in keys] for keys in ((), *AUGMENTATIONS)],
     "scarcity": [[], ["train_stage1.few_scenes=0"], ["train_stage1.transplant_share=0"]],
     "stage2": [[], ["train_stage2.real_share=0"]],
 }

@@ -36,7 +36,7 @@ def test_the_set_share_of_dehazing_crops_has_no_haze(cache):
 
 
 def augmented_only_by(cache, *settings):
-    keys = ("transplant_share", "density_jitter", "clear_share", "few_scenes", "relight_share")
+    keys = ("transplant_share", "density_jitter", "airlight_jitter", "clear_share", "few_scenes", "relight_share")
     objective = stage1(cache, *(f"train_stage1.{key}=0" for key in keys), *settings)
     batch = objective.batch(0, 0, range(50), CPU)
     return batch["pair"], objective.augmented(batch)
@@ -52,6 +52,13 @@ def test_both_sides_of_a_pair_get_the_same_new_light(cache):
     gains = (augmented[:, :, :3] + 1).mean((3, 4)) / (cached[:, :, :3] + 1).mean((3, 4))
     torch.testing.assert_close(gains[:, 0], gains[:, 1], atol=0.01, rtol=0)
     assert gains.mean() < 0.85 and gains.std(2).mean() > 0.02
+
+
+@pytest.mark.parametrize("setting", ["density_jitter=0.3", "airlight_jitter=0.05"])
+def test_jitter_moves_the_haze_both_ways_and_leaves_the_scene(cache, setting):
+    cached, augmented = augmented_only_by(cache, f"train_stage1.{setting}")
+    change = (augmented - cached)[:, :, :3].mean((2, 3, 4))
+    assert not change[:, 0].any() and change[:, 1].min() < -0.02 < 0.02 < change[:, 1].max()
 
 
 def test_only_the_crops_that_drew_another_scene_get_one(cache):

@@ -18,12 +18,16 @@ _PUBLISHED_TRAINING = {
     "validate_every": 5000,
     "corner_share": 0.25,
     "density_jitter": 0.0,
+    "airlight_jitter": 0.0,
     "transplant_share": 0.0,
+    "swap_share": 0.0,
+    "tone_jitter": 0.0,
     "few_scenes": 0,
     "relight_share": 0.0,
     "clear_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
+_VQGAN_TRAINING = {"density_jitter": 0.15, "swap_share": 0.0}
 _DEMO_TRAINING = {"steps": 800, "batch_size": 8, "crop": 32, "learning_rate": 2e-3, "validate_every": 100}
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -33,6 +37,8 @@ PRESETS: dict[str, dict[str, Any]] = {
             "kind": "vqgan",
             "training": {"steps": 2000, "crop": 10, "learning_rate": 2e-3, "max_images": 500, "compile_from": None},
         },
+        "train_stage1": _VQGAN_TRAINING,
+        "train_stage2": _VQGAN_TRAINING,
         "restore": {"radius": 1},
     },
     "demo": {
@@ -46,8 +52,8 @@ PRESETS: dict[str, dict[str, Any]] = {
             "training": {"steps": 600, "crop": 16, "learning_rate": 2e-3, "validate_every": 100},
         },
         "network": {"width": 16, "multipliers": [1, 2, 3, 4]},
-        "train_stage1": _DEMO_TRAINING,
-        "train_stage2": _DEMO_TRAINING,
+        "train_stage1": _VQGAN_TRAINING | _DEMO_TRAINING,
+        "train_stage2": _VQGAN_TRAINING | _DEMO_TRAINING,
         "restore": {"radius": 3, "epsilon": 1e-4},
     },
     "paper": {

@@ -179,10 +179,16 @@ class Network(Section):
 class BridgeTraining(Training):
     corner_share: Share = 0.9
     """Share of crops at the bridge's end, where sampling starts."""
-    density_jitter: Share = 0.15
-    """Each pair's haze is made up to this much thinner or thicker."""
+    density_jitter: Share = 0.3
+    """Each pair's haze is made up to about this much thinner or thicker."""
+    airlight_jitter: Share = 0.05
+    """pool: its airlight is made brighter or darker by up to this share of white."""
     transplant_share: Share = 0.9
     """Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all."""
+    swap_share: Share = 0.2
+    """With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene."""
+    tone_jitter: Share = 0.2
+    """pool: a scene under moved haze gets a gamma up to about this far from 1."""
     few_scenes: Whole = 20
     """Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so."""
     relight_share: Share = 0.15

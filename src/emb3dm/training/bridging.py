@@ -10,11 +10,12 @@ from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
-from emb3dm.training.augment import recoloured, transplanted
+from emb3dm.training.augment import Air, recoloured, toned, transplanted
 from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
 
 PAIRED_SCENE_SHARE = 0.5
 """With few scenes, the chance that a crop which keeps no unpaired scene takes another pair's."""
+VALIDATED_AT_ONCE = 8
 
 
 class BridgeObjective(Objective):
@@ -35,7 +36,7 @@ class BridgeObjective(Objective):
             self.model.exposure = Exposure.of(cache.paired[i] for i in range(0, len(cache.paired), cache.variants))
         self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
-        self.relights = config.relight_share > 0 and cache.statistics
+        self.relights = config.relight_share > 0
 
     def crop(self, store: Store, rng: np.random.Generator) -> np.ndarray:
         """With few scenes, the model must not rely on which way is up in them."""
@@ -43,11 +44,11 @@ class BridgeObjective(Objective):
         return store.crop(rng, self.config.crop, self.cache.statistics, turn)
 
     def other_scene(self, rng: np.random.Generator) -> np.ndarray | None:
-        """A clear crop to put under a real pair's haze: of an unpaired image or, with few scenes, of another pair."""
+        """A clear crop to put under a real pair's haze: of an unpaired image, or of another pair."""
         unpaired, paired = self.cache.clear, self.cache.paired
         if rng.random() < self.config.transplant_share * len(unpaired) / (len(unpaired) + len(paired)):
             return self.crop(unpaired, rng)[0, ...]
-        if self.transplants and rng.random() < PAIRED_SCENE_SHARE * self.scarcity:
+        if self.transplants and rng.random() < max(PAIRED_SCENE_SHARE * self.scarcity, self.config.swap_share):
             return self.crop(paired, rng)[0, ...]
         return None
 
@@ -68,18 +69,36 @@ class BridgeObjective(Objective):
             if variance := self.bridge.variance(step):
                 noise[side] = rng.standard_normal(pair.shape[1:], np.float32) * variance**0.5
         drawn = {"pair": pair, "scene": pair[0] if scene is None else scene, "moved": scene is not None, "noise": noise}
-        return drawn | {"steps": steps, "density": density, "saturation": saturation, "gains": gains, "light": light}
+        drawn |= {"steps": steps, "density": density, "saturation": saturation, "gains": gains, "light": light}
+        if self.cache.statistics:
+            depth, airlight, tone = rng.uniform(-1, 1, 3)
+            drawn |= {
+                "density": np.exp(jitter * depth) if density else 0,
+                "airlight": self.config.airlight_jitter * airlight,
+                "gamma": np.exp(self.config.tone_jitter * tone),
+            }
+        return drawn
 
     def augmented(self, batch: Batch) -> Tensor:
-        """The pairs, with their new scenes, densities and light. Scaling hazy - clear scales 1 - transmission."""
+        """The pairs, with their new scenes, densities and light."""
         clear, hazy = batch["pair"].unbind(1)
+        scene = batch["scene"]
+        each = {name: values[:, None, None, None] for name, values in batch.items() if values.ndim == 1}
+        moved, density = each["moved"] > 0, each["density"]
+        if not self.cache.statistics:
+            if self.transplants:
+                hazy = torch.where(moved, transplanted(clear, hazy, scene, statistics=False), hazy)
+                clear = torch.where(moved, scene, clear)
+            return torch.stack([clear, clear.lerp(hazy, density)], 1)  # which scales 1 - transmission
+        air = Air.between(clear, hazy)
+        other = air.changed(density, each["airlight"])
+        hazy = hazy + (other.over(clear) - air.over(clear))
         if self.transplants:
-            scene, moved = batch["scene"], batch["moved"][:, None, None, None] > 0
-            if self.cache.statistics:
-                scene = recoloured(scene, batch["saturation"], batch["gains"])
-            hazy = torch.where(moved, transplanted(clear, hazy, scene, self.cache.statistics), hazy)
-            clear = torch.where(moved, scene, clear)
-        sides = [clear, clear.lerp(hazy, batch["density"][:, None, None, None])]
+            scene = toned(recoloured(scene, batch["saturation"], batch["gains"]), each["gamma"])
+            # Real haze is often tinted or unevenly lit, and then needs a transmission for each colour.
+            veiled = torch.where(air.fits(), other.smoothed().over(scene), transplanted(clear, hazy, scene, True))
+            clear, hazy = torch.where(moved, scene, clear), torch.where(moved, veiled, hazy)
+        sides = [clear, torch.where(density > 0, hazy, clear)]
         if self.relights:
             sides = [recoloured(side, torch.ones_like(batch["saturation"]), batch["light"]) for side in sides]
         return torch.stack(sides, 1)
@@ -97,8 +116,12 @@ class BridgeObjective(Objective):
     def validate(self, model: nn.Module, device: torch.device) -> float:
         """One-step dehazing of the validation pairs, scored in latent space."""
         assert isinstance(model, Predictor)
-        dehaze, scores = model.towards("dehaze"), []
-        for index in range(len(self.cache.val)):
-            clear, hazy = validation_crops(self.cache.val, index, self.config.crop).to(device).unbind(1)
-            scores.append(decibels(dehaze(hazy, hazy, self.bridge.timesteps), clear))
+        dehaze = model.towards("dehaze")
+        scores: list[Tensor] = []
+        for first in range(0, len(self.cache.val), VALIDATED_AT_ONCE):
+            indices = range(len(self.cache.val))[first : first + VALIDATED_AT_ONCE]
+            crops = torch.cat([validation_crops(self.cache.val, index, self.config.crop) for index in indices])
+            clear, hazy = crops.to(device).unbind(1)
+            results = dehaze(hazy, hazy, self.bridge.timesteps)
+            scores += map(decibels, results.chunk(len(indices)), clear.chunk(len(indices)))
         return float(torch.stack(scores).mean())
