@@ -1,9 +1,8 @@
-"""What unpaired images are worth: four ways to spend the same number of steps.
+"""What unpaired images are worth: four ways to spend the same time, that of STEPS steps of the full method.
 
 python benchmarks/unpaired.py WORKSPACE STEPS [SEED]
 """
 
-import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -19,7 +18,7 @@ from emb3dm.data.cache import variants
 from emb3dm.data.store import write_store
 from emb3dm.data.synthesis import add_haze
 
-STAGE1_SHARE, EM_ROUNDS = 0.25, 2
+EM_ROUNDS = 2
 EM_COST = 1.17
 """The teacher's passes make stage 1 this much slower, so it gets that many fewer steps."""
 
@@ -43,7 +42,9 @@ def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
 
 
 def main(workspace: str, steps: str, seed: str = "0") -> None:
-    total, first = int(steps), round(STAGE1_SHARE * int(steps))
+    preset = Params()
+    first = int(steps) * preset.train_stage1.steps // (preset.train_stage1.steps + preset.train_stage2.steps)
+    second = int(steps) - first
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(workspace), Path(scratch))
 
@@ -57,21 +58,24 @@ def main(workspace: str, steps: str, seed: str = "0") -> None:
             print(f"{name}: {max(scores)[1]} in {bench.training_seconds / 60:.1f} core-minutes ({each})", flush=True)
             bench.training_seconds = 0
 
-        # The controls spend all their steps on dehazing, and keep every augmentation that pairs allow.
-        alone = params(*lengths(1, total), "train_stage2.real_share=1")
-        pairs = bench.latents(alone, [sample for sample in bench.samples() if sample.is_pair])
-        for suffix in (".bin", ".shapes"):  # stage 2 opens a store of pseudo-pairs, though it draws none
-            shutil.copyfile(pairs / f"paired{suffix}", pairs / f"pairs{suffix}")
-        report("pairs alone", alone, pairs, bench.stage2(alone, pairs, pairs))
-        mixed = params(*lengths(1, total))
-        report("with synthetic haze", mixed, pairs, bench.stage2(mixed, pairs, synthetic_pairs(bench, mixed, pairs)))
-
-        rounds = [*lengths(round(first / EM_COST), total - first), f"train_stage1.em_rounds={EM_ROUNDS}"]
-        for name, settings in (("the full method", lengths(first, total - first)), ("with EM rounds", rounds)):
+        def semi_supervised(name: str, *settings: str) -> float:
+            """Returns its time, in steps of its stage 2."""
             full = params(*settings)
             latents = bench.latents(full, bench.samples())
-            stages = bench.stage1(full, latents), bench.stage2(full, latents, bench.pseudo(full, latents))
-            report(name, full, latents, *stages)
+            stage1, pseudo, before = bench.stage1(full, latents), bench.pseudo(full, latents), bench.training_seconds
+            stage2, seconds = bench.stage2(full, latents, pseudo), bench.training_seconds
+            report(name, full, latents, stage1, stage2)
+            return second * seconds / (seconds - before)
+
+        total = round(semi_supervised("the full method", *lengths(first, second)))
+        # The controls spend all that time on dehazing, and keep every augmentation that pairs allow.
+        mixed, alone = params(*lengths(1, total)), params(*lengths(1, total), "train_stage2.real_share=1")
+        pairs = bench.latents(alone, [sample for sample in bench.samples() if sample.is_pair])
+        synthetic = synthetic_pairs(bench, mixed, pairs)
+        report(f"with synthetic haze, {total} steps", mixed, pairs, bench.stage2(mixed, pairs, synthetic))
+        report(f"pairs alone, {total} steps", alone, pairs, bench.stage2(alone, pairs, synthetic))
+        shorter = lengths(round(first / EM_COST), second)
+        semi_supervised("with EM rounds", *shorter, f"train_stage1.em_rounds={EM_ROUNDS}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from emb3dm.training.objective import Batch, Example, Objective, decibels, valid
 
 PAIRED_SCENE_SHARE = 0.5
 """With few scenes, the chance that a crop which keeps no unpaired scene takes another pair's."""
-VALIDATED_AT_ONCE = 8
 
 
 class BridgeObjective(Objective):
@@ -81,27 +80,31 @@ class BridgeObjective(Objective):
 
     def augmented(self, batch: Batch) -> Tensor:
         """The pairs, with their new scenes, densities and light."""
-        clear, hazy = batch["pair"].unbind(1)
-        scene = batch["scene"]
         each = {name: values[:, None, None, None] for name, values in batch.items() if values.ndim == 1}
-        moved, density = each["moved"] > 0, each["density"]
-        if not self.cache.statistics:
-            if self.transplants:
-                hazy = torch.where(moved, transplanted(clear, hazy, scene, statistics=False), hazy)
-                clear = torch.where(moved, scene, clear)
-            return torch.stack([clear, clear.lerp(hazy, density)], 1)  # which scales 1 - transmission
+        augment = self.augmented_statistics if self.cache.statistics else self.augmented_levels
+        return torch.stack(augment(batch, each), 1)
+
+    def augmented_levels(self, batch: Batch, each: Batch) -> list[Tensor]:
+        (clear, hazy), scene, moved = batch["pair"].unbind(1), batch["scene"], each["moved"] > 0
+        if self.transplants:
+            hazy = torch.where(moved, transplanted(clear, hazy, scene, statistics=False), hazy)
+            clear = torch.where(moved, scene, clear)
+        return [clear, clear.lerp(hazy, each["density"])]  # which scales 1 - transmission
+
+    def augmented_statistics(self, batch: Batch, each: Batch) -> list[Tensor]:
+        (clear, hazy), scene, moved = batch["pair"].unbind(1), batch["scene"], each["moved"] > 0
         air = Air.between(clear, hazy)
-        other = air.changed(density, each["airlight"])
+        other = air.changed(each["density"], each["airlight"])
         hazy = hazy + (other.over(clear) - air.over(clear))
         if self.transplants:
             scene = toned(recoloured(scene, batch["saturation"], batch["gains"]), each["gamma"])
             # Real haze is often tinted or unevenly lit, and then needs a transmission for each colour.
             veiled = torch.where(air.fits(), other.smoothed().over(scene), transplanted(clear, hazy, scene, True))
             clear, hazy = torch.where(moved, scene, clear), torch.where(moved, veiled, hazy)
-        sides = [clear, torch.where(density > 0, hazy, clear)]
+        sides = [clear, torch.where(each["density"] > 0, hazy, clear)]
         if self.relights:
             sides = [recoloured(side, torch.ones_like(batch["saturation"]), batch["light"]) for side in sides]
-        return torch.stack(sides, 1)
+        return sides
 
     def forward(self, batch: Batch) -> Tensor:
         pair, steps = self.augmented(batch), batch["steps"]
@@ -117,11 +120,8 @@ class BridgeObjective(Objective):
         """One-step dehazing of the validation pairs, scored in latent space."""
         assert isinstance(model, Predictor)
         dehaze = model.towards("dehaze")
-        scores: list[Tensor] = []
-        for first in range(0, len(self.cache.val), VALIDATED_AT_ONCE):
-            indices = range(len(self.cache.val))[first : first + VALIDATED_AT_ONCE]
-            crops = torch.cat([validation_crops(self.cache.val, index, self.config.crop) for index in indices])
-            clear, hazy = crops.to(device).unbind(1)
-            results = dehaze(hazy, hazy, self.bridge.timesteps)
-            scores += map(decibels, results.chunk(len(indices)), clear.chunk(len(indices)))
+        scores = []
+        for index in range(len(self.cache.val)):
+            clear, hazy = validation_crops(self.cache.val, index, self.config.crop).to(device).unbind(1)
+            scores.append(decibels(dehaze(hazy, hazy, self.bridge.timesteps), clear))
         return float(torch.stack(scores).mean())
