@@ -133,7 +133,7 @@ restore:
   window: null                # Side of the sliding window, in latents. null: the whole image at once.
   stride: 16                  # Distance between windows, in latents.
   haze_steps: 4               # Sampling steps when making haze, which is always stochastic.
-  brighten: true              # pool: dehaze fog that is dimmer than the training pairs' at their brightness, and dim the result again.
+  brighten: true              # pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that.
   detail_transfer: true       # Apply the result to the photo's own pixels as a local gain and offset, not by decoding.
   radius: 3                   # Detail transfer: radius of the local fit, in latents. 0 fits each latent's own cell.
   epsilon: 0.0001             # Detail transfer: variance below which an area counts as flat.

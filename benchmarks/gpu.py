@@ -30,7 +30,7 @@ def main(peer: Annotated[str | None, typer.Argument()] = None, preset: str = "pa
     print(torch.cuda.get_device_name(device) if device.type == "cuda" else f"no CUDA card: timing {device}")
     codec = new_codec(fast.codec)
     network = Predictor(fast.network, codec.channels, fast.bridge.timesteps, bidirectional=False, folded=True)
-    network.exposure = Exposure(0.7, 0.9)
+    network.exposure = Exposure([0.7] * 3, [0.9] * 3)
     dehazer = Dehazer(Model(codec, fast.bridge, fast.restore, network), device)
     photos = torch.randint(256, (BATCH, 1080, 1920, 3), dtype=torch.uint8, device=device)
     works: dict[str, Callable[[], object]] = {"one": partial(dehazer, photos[0]), "batch": partial(dehazer, photos)}

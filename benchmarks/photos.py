@@ -1,4 +1,4 @@
-"""How a model treats clear photos, dim ones and real haze, and a sheet of before and after to look at.
+"""How a model treats clear photos, dim or tinted ones and real haze, and a sheet of before and after to look at.
 
 python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png
 """
@@ -21,6 +21,7 @@ from emb3dm.evaluation.metrics import Scorer
 from emb3dm.stages.graph import PATHS
 
 PANEL_WIDTH, BLACK = 600, 2
+LIGHTS = {"as they are": (1, 1, 1), "halved": (0.5, 0.5, 0.5), "dusk": (0.4, 0.5, 0.6), "dust": (0.9, 0.8, 0.55)}
 
 
 def enlarged(image: Tensor) -> Tensor:
@@ -36,9 +37,9 @@ def main(workspace: str, folder: str, sheet: str) -> None:
     dehazer = Dehazer.load(root / PATHS["model"])
     test = [s.read(root / "data") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
     forms = {"dehazed": dehazer, "without restore.brighten": dehazer.changed(brighten=False)}
-    for divisor in (1, 2):
-        pairs = [(clear // divisor, hazy // divisor) for clear, hazy in test]
-        print(f"{len(pairs)} test pairs / {divisor}: input {fmean(psnr(hazy, clear) for clear, hazy in pairs):.2f} dB")
+    for light, gains in LIGHTS.items():
+        pairs = [[(image * torch.tensor(gains)).to(image.dtype) for image in pair] for pair in test]
+        print(f"{len(pairs)} test pairs, {light}: input {fmean(psnr(hazy, clear) for clear, hazy in pairs):.2f} dB")
         for label, form in forms.items():
             kept = [psnr(form(clear), clear) for clear, _ in pairs]
             print(

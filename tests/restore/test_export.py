@@ -17,7 +17,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 def untrained(params):
     codec = new_codec(params.codec)
     network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
-    network.exposure = Exposure(0.9, 0.95) if codec.statistics else None
+    network.exposure = Exposure([0.85, 0.9, 0.9], [0.9, 0.95, 1]) if codec.statistics else None
     return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
 
 

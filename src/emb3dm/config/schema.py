@@ -239,7 +239,7 @@ class Restore(Sampling):
     haze_steps: Count = 4
     """Sampling steps when making haze, which is always stochastic."""
     brighten: bool = True
-    """pool: dehaze fog that is dimmer than the training pairs' at their brightness, and dim the result again."""
+    """pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that."""
     detail_transfer: bool = True
     """Apply the result to the photo's own pixels as a local gain and offset, not by decoding."""
     radius: Whole = 0

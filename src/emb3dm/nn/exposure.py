@@ -1,18 +1,20 @@
-"""Photos dimmer than those that a network was trained on, in the pooling codec's latents.
+"""Photos dimmer or more tinted than those that a network was trained on, in the pooling codec's latents.
 
 A network that knows only bright haze takes dim fog for a dark scene under it, and so darkens and tints it.
-Haze is linear in the light: brightening, dehazing and dimming again is still dehazing.
+Haze is linear in each colour's light: brightening them, dehazing and dimming them again is still dehazing.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 GRID, BRIGHTEST, FLATTEST = 32, 48, 24
 DIM_RAMP, ROUGH, MOST_GAIN = 0.2, 0.02, 4.0
-"""Stored models depend on these six."""
+TEXTURED, AREA = 0.03, 5
+"""Stored models depend on these eight."""
 OUTLIERS = 0.02
 
 
@@ -23,7 +25,7 @@ def black(latents: Tensor) -> Tensor:
 
 
 def airlight(latents: Tensor) -> tuple[Tensor, Tensor]:
-    """Its level in [0, 1], and its spread as a share of that, each (B,).
+    """Its colour, (B, 3) in [0, 1], and its spread as a share of its level, (B,).
 
     It is read from the flattest of the cells whose darkest colour is brightest, which passes over lamps.
     """
@@ -32,32 +34,50 @@ def airlight(latents: Tensor) -> tuple[Tensor, Tensor]:
     colours, spreads = latents[:, :6].index_select(2, rows).index_select(3, columns).flatten(2).chunk(2, 1)
     bright = colours.amin(1).topk(BRIGHTEST).indices
     spread, flat = spreads.mean(1).gather(1, bright).topk(FLATTEST, largest=False)
-    level = (colours.mean(1).gather(1, bright).gather(1, flat).mean(1) + 1).clamp(min=1e-3)
-    return level / 2, spread.mean(1) / level
+    cells = bright.gather(1, flat)[:, None].expand(-1, 3, -1)
+    colour = (colours.gather(2, cells).mean(2) + 1).clamp(min=1e-3)
+    return colour / 2, spread.mean(1) / colour.mean(1)
+
+
+def with_hue_of(hazy: Tensor, clear: Tensor, share: Tensor) -> Tensor:
+    """`clear`, whose areas without texture go back a `share` of the way to the hue and saturation of `hazy`.
+
+    Dim fog is often lit by several lights. Dehazing would take their colours for a scene's, and deepen them.
+    """
+    before, after = hazy[:, :3] + 1, clear[:, :3] + 1
+    level = after.mean(1, keepdim=True).clamp(min=0)
+    flatness = (1 - clear[:, 3:6].mean(1, keepdim=True) / (level + 0.05) / TEXTURED).clamp(0, 1)
+    weight = share * F.avg_pool2d(flatness, AREA, 1, AREA // 2, count_include_pad=False)
+    kept = before * level / before.mean(1, keepdim=True).clamp(min=1e-3)
+    return torch.cat([clear[:, :3] + weight * (kept - after), clear[:, 3:]], 1)
 
 
 class Exposure(NamedTuple):
-    """The airlight of the `dimmest` hazy training images, bar a few, and of the `typical` one."""
+    """Each colour of the airlight, in the `dimmest` hazy training images, bar a few, and in the `typical` one."""
 
-    dimmest: float
-    typical: float
+    dimmest: Sequence[float]
+    typical: Sequence[float]
 
     @classmethod
     def of(cls, pairs: Iterable[Tensor]) -> Self:
-        levels = torch.cat([airlight(pair[1:])[0] for pair in pairs])
-        return cls(*levels.quantile(torch.tensor([OUTLIERS, 0.5]), interpolation="higher").tolist())
+        colours = torch.cat([airlight(pair[1:])[0] for pair in pairs])
+        return cls(*colours.quantile(torch.tensor([OUTLIERS, 0.5]), 0, interpolation="higher").tolist())
 
-    def gain(self, hazy: Tensor) -> Tensor:
-        """1 down to `dimmest`. A little below that, it brings the airlight to `typical`.
+    def gains(self, hazy: Tensor) -> tuple[Tensor, Tensor]:
+        """Each channel's, (B, C, 1, 1), and the share of the way to `typical` that they bring the airlight.
 
-        Fog is smooth. If the brightest area has texture, the scene is dark and the airlight out of sight.
+        That is none until a colour falls to `dimmest`, and all of it a little below. Fog is smooth: if the
+        brightest area has texture, the scene is dark and the airlight out of sight.
         """
-        level, roughness = airlight(hazy)
-        share = ((1 - level / self.dimmest) / DIM_RAMP).clamp(0, 1) * (2 - 2 * roughness / ROUGH).clamp(0, 1)
-        return (1 + share * (self.typical / level - 1)).clamp(1.0, MOST_GAIN)[:, None, None, None]
+        colour, roughness = airlight(hazy)
+        dimmest, typical = colour.new_tensor(self)
+        dimness = ((1 - (colour / dimmest).amin(1)) / DIM_RAMP).clamp(0, 1)
+        share = (dimness * (2 - 2 * roughness / ROUGH).clamp(0, 1))[:, None]
+        gains = (1 + share * (typical / colour - 1)).clamp(1.0, MOST_GAIN).repeat(1, hazy.shape[1] // 3)
+        return gains[..., None, None], share[..., None, None]
 
     def brightened(self, dehaze: Callable[[Tensor], Tensor], hazy: Tensor) -> Tensor:
         """Only the change is dimmed again, so a lamp that became brighter than white comes back whole."""
-        gain = self.gain(hazy)
-        bright = (hazy + (gain - 1) * (hazy - black(hazy))).clamp(max=1)
-        return hazy + (dehaze(bright) - bright) / gain
+        gains, share = self.gains(hazy)
+        bright = (hazy + (gains - 1) * (hazy - black(hazy))).clamp(max=1)
+        return with_hue_of(hazy, hazy + (dehaze(bright) - bright) / gains, share)
