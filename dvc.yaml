@@ -8,6 +8,7 @@ stages:
     - data
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/catalog.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
@@ -40,6 +41,7 @@ stages:
     - artifacts/catalog.csv
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py
@@ -72,6 +74,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
@@ -118,6 +121,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/cache.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
@@ -292,6 +296,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/exif.py
@@ -363,6 +368,7 @@ stages:
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
     - src/emb3dm/data/avif.py
+    - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py
     - src/emb3dm/data/deep.py
     - src/emb3dm/data/duplicates.py

@@ -14,7 +14,7 @@ from emb3dm import read_photo, write_photo
 from emb3dm.data.images import EXTENSIONS, FORMATS, encode_photo
 from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
-from tests.helpers import save, scene
+from tests.helpers import ROOT, save, scene
 
 pillow_heif.register_heif_opener()
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -151,6 +151,16 @@ def test_colour_tags_pass_through_every_format_that_has_them_and_no_other(scale,
 def test_the_first_frame_of_a_ten_bit_animation():
     frames = np.stack([scene(seed) * np.uint16(4) for seed in range(5)])
     assert error(read_photo(imagecodecs.avif_encode(frames, 90, speed=9, bitspersample=10)).pixels, scene(0)) < 5
+
+
+@pytest.mark.parametrize(("name", "scale"), [("plain", 1), ("turned", 257)])
+def test_what_an_avif_crops_away_stays_away(name, scale):
+    """From `avifenc --crop 4,2,21,13`; the second also has `-d 10 --irot 1 --imir 1`."""
+    y, x = np.mgrid[2:15, 4:25]
+    expected = np.dstack([8 * x, 10 * y, np.full_like(x, 90), 255 - x - y])
+    expected = expected if name == "plain" else np.rot90(expected)[:, ::-1]
+    values = read_photo(ROOT / f"tests/fixtures/cropped/{name}.avif").to_array()
+    np.testing.assert_allclose(values / scale, expected, atol=2.5)
 
 
 def test_the_first_frame_of_an_animated_avif(tmp_path):

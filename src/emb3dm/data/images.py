@@ -14,7 +14,7 @@ import numpy as np
 import pillow_heif
 from PIL import Image, ImageCms, UnidentifiedImageError
 
-from emb3dm.data import colour_tags, deep, exif
+from emb3dm.data import avif_crop, colour_tags, deep, exif
 from emb3dm.data.photo import Photo, metadata_of
 from emb3dm.errors import UserError
 from emb3dm.files import replacing
@@ -62,6 +62,8 @@ def _decode(image: Image.Image, file: BinaryIO) -> Photo:
         photo = Photo.from_array(values, metadata_of(image))
     else:
         photo = Photo.from_pil(image)
+    if format_name == "AVIF":
+        photo = avif_crop.cropped(photo, image, file)
     if tiff_tags:
         photo.metadata["exif"] = tiff_tags.tobytes()
     image.close()
