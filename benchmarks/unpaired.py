@@ -1,4 +1,4 @@
-"""What unpaired images are worth: four ways to spend the same time, that of STEPS steps of the full method.
+"""What unpaired images are worth: four ways to spend about the time of STEPS steps of the full method.
 
 python benchmarks/unpaired.py WORKSPACE STEPS [SEED]
 """
