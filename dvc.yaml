@@ -96,6 +96,7 @@ stages:
     - src/emb3dm/storage.py
     - src/emb3dm/training/autoencoding.py
     - src/emb3dm/training/checkpoint.py
+    - src/emb3dm/training/compiling.py
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
@@ -181,6 +182,7 @@ stages:
     - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
+    - src/emb3dm/training/compiling.py
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py
@@ -262,6 +264,7 @@ stages:
     - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
+    - src/emb3dm/training/compiling.py
     - src/emb3dm/training/engine.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py

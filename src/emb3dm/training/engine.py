@@ -9,6 +9,7 @@ from emb3dm.config.schema import Training
 from emb3dm.device import best_device, mixed_precision, place, reuse_freed_memory
 from emb3dm.processes import rank, world_size
 from emb3dm.training.checkpoint import Tensors, restore_state, state_of
+from emb3dm.training.compiling import compile_if_possible
 from emb3dm.training.muon import Muon
 from emb3dm.training.objective import Batch, Objective
 
@@ -34,13 +35,7 @@ class Engine:
         place(self.objective, self.device)
 
     def compile(self) -> None:
-        """Fuse the objective's small operations. PyTorch needs a C++ compiler and Python's headers for that."""
-        try:
-            torch.compile(torch.neg)(torch.ones(2, device=self.device))
-        except RuntimeError as error:
-            print(f"training is not compiled, and so is slower: {str(error).splitlines()[0]}", flush=True)
-        else:
-            self.objective.compile(dynamic=False)
+        compile_if_possible(self.objective, self.device)
 
     def micro_batches(self, step: int) -> Iterator[Batch]:
         """This process's share of the step's batch, in `accumulate` parts."""
