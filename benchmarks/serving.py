@@ -41,6 +41,7 @@ def served(model: str) -> Iterator[tuple[str, psutil.Process]]:
     port = free_port()
     command = ["mlflow", "models", "serve", "-m", model, "--env-manager=local", "--host=127.0.0.1", f"--port={port}"]
     variables = os.environ | {"MLFLOW_TRACKING_URI": tracking_uri()}
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # or the server would outlive a kill
     server = subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, start_new_session=True)
     try:
         while server.poll() is None:
