@@ -85,6 +85,7 @@ train_stage1:
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  foreground_share: 0.1       # pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
   dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
   em_rounds: 0                # Explicit EM rounds, which fill the second half of training. 0: real pairs throughout.
@@ -124,6 +125,7 @@ train_stage2:
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  foreground_share: 0.1       # pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
 
 restore:

@@ -25,6 +25,7 @@ _PUBLISHED_TRAINING = {
     "few_scenes": 0,
     "relight_share": 0.0,
     "clear_share": 0.0,
+    "foreground_share": 0.0,
 }
 _PUBLISHED_WINDOW = {"window": 64, "stride": 32}
 _VQGAN_TRAINING = {"density_jitter": 0.15, "swap_share": 0.0}

@@ -195,6 +195,8 @@ class BridgeTraining(Training):
     """pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog."""
     clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
+    foreground_share: Share = 0.1
+    """pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do."""
 
 
 class Stage1(BridgeTraining):

@@ -46,7 +46,7 @@ class Air(NamedTuple):
         return self.rest.abs().mean((1, 2, 3), keepdim=True) < MOST_MISFIT
 
     def changed(self, density: Tensor, brightening: Tensor) -> Self:
-        """With the optical depth times `density`, and the light raised by a share of white. Each is (B, 1, 1, 1)."""
+        """With the optical depth times `density`, and the light raised by a share of white, (B, 1, 1, 1)."""
         light = (self.light - 2 * brightening * black(self.light)).clamp(max=1)
         return self._replace(transmission=self.transmission**density, light=light)
 

@@ -11,6 +11,7 @@ from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.training.augment import Air, recoloured, toned, transplanted
+from emb3dm.training.foregrounds import CLEAR_PER_FOREGROUND, behind, foreground, lacks_foregrounds
 from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
 
 PAIRED_SCENE_SHARE = 0.5
@@ -36,6 +37,8 @@ class BridgeObjective(Objective):
         self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0
+        self.foreground_share = config.foreground_share * lacks_foregrounds(cache)
+        self.clear_share = config.clear_share + CLEAR_PER_FOREGROUND * self.foreground_share
 
     def crop(self, store: Store, rng: np.random.Generator) -> np.ndarray:
         """With few scenes, the model must not rely on which way is up in them."""
@@ -58,7 +61,7 @@ class BridgeObjective(Objective):
     def example_of(self, pair: np.ndarray, steps: tuple[int, int], rng: np.random.Generator, real: bool) -> Example:
         dehaze, jitter = steps[0] > 0, self.config.density_jitter
         scene = self.other_scene(rng) if real and dehaze else None
-        density = 0 if dehaze and rng.random() < self.config.clear_share else 1 + rng.uniform(-jitter, jitter / 2)
+        density = 0 if dehaze and rng.random() < self.clear_share else 1 + rng.uniform(-jitter, jitter / 2)
         saturation = 1 - self.scarcity * rng.uniform(-0.3, 1)
         gains = np.exp(self.scarcity * (rng.normal(0, 0.15) + rng.normal(0, 0.08, 3)))
         relit = rng.random() < self.config.relight_share
@@ -76,6 +79,9 @@ class BridgeObjective(Objective):
                 "airlight": self.config.airlight_jitter * airlight,
                 "gamma": np.exp(self.config.tone_jitter * tone),
             }
+        if self.foreground_share:
+            share = self.foreground_share * dehaze
+            drawn |= foreground(pair[0], lambda: self.crop(self.cache.paired, rng)[0], share, rng)
         return drawn
 
     def augmented(self, batch: Batch) -> Tensor:
@@ -94,7 +100,7 @@ class BridgeObjective(Objective):
     def augmented_statistics(self, batch: Batch, each: Batch) -> list[Tensor]:
         (clear, hazy), scene, moved = batch["pair"].unbind(1), batch["scene"], each["moved"] > 0
         air = Air.between(clear, hazy)
-        other = air.changed(each["density"], each["airlight"])
+        other = air.changed(each["density"] * batch.get("depth", 1), each["airlight"])
         hazy = hazy + (other.over(clear) - air.over(clear))
         if self.transplants:
             scene = toned(recoloured(scene, batch["saturation"], batch["gains"]), each["gamma"])
@@ -102,6 +108,8 @@ class BridgeObjective(Objective):
             veiled = torch.where(air.fits(), other.smoothed().over(scene), transplanted(clear, hazy, scene, True))
             clear, hazy = torch.where(moved, scene, clear), torch.where(moved, veiled, hazy)
         sides = [clear, torch.where(each["density"] > 0, hazy, clear)]
+        if self.foreground_share:
+            sides = [behind(side, batch["front"], batch["cover"]) for side in sides]
         if self.relights:
             sides = [recoloured(side, torch.ones_like(batch["saturation"]), batch["light"]) for side in sides]
         return sides
