@@ -15,6 +15,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 
 
 def untrained(params):
+    torch.manual_seed(0)
     codec = new_codec(params.codec)
     network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
     network.exposure = Exposure([0.85, 0.9, 0.9], [0.9, 0.95, 1]) if codec.statistics else None
