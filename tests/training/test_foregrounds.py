@@ -67,8 +67,9 @@ def test_a_foreground_is_clear_and_the_haze_behind_it_is_thicker(cache, tmp_path
 
 
 @pytest.mark.parametrize(("in_front", "share", "clear"), [(10, 0.3, 0.22), (0, 0, 0.12)])
-def test_only_dehazing_gets_foregrounds_and_more_clear_crops(cache, tmp_path, in_front, share, clear):
+def test_only_dehazing_gets_foregrounds_and_more_clear_crops(cache, tmp_path, capsys, in_front, share, clear):
     objective = stage1(with_photos(cache, tmp_path, in_front=in_front), "train_stage1.foreground_share=0.3")
+    assert ("foreground_share applies" in capsys.readouterr().out) == bool(share)
     batch = objective.batch(0, 0, range(1000), CPU)
     dehazing, has_one = batch["steps"][:, 0] > 0, (batch.get("depth", torch.ones(1000, 1)) != 1).flatten(1).any(1)
     hazeless = objective.augmented(batch).diff(dim=1).flatten(1).eq(0).all(1)

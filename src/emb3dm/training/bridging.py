@@ -10,6 +10,7 @@ from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
+from emb3dm.processes import is_leader
 from emb3dm.training.augment import Air, recoloured, toned, transplanted
 from emb3dm.training.foregrounds import CLEAR_PER_FOREGROUND, behind, foreground, lacks_foregrounds
 from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
@@ -38,6 +39,8 @@ class BridgeObjective(Objective):
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0
         self.foreground_share = config.foreground_share * lacks_foregrounds(cache)
+        if self.foreground_share and is_leader():
+            print("the unpaired hazy photos have clear foregrounds that the pairs lack, so foreground_share applies")
         self.clear_share = config.clear_share + CLEAR_PER_FOREGROUND * self.foreground_share
 
     def crop(self, store: Store, rng: np.random.Generator) -> np.ndarray:
