@@ -1,6 +1,8 @@
 """Importing large packages quickly, in processes that are emb3dm's own."""
 
+import atexit
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,3 +16,5 @@ def kept_for_good() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+        if "triton" in sys.modules:  # at exit, it prints each of its objects that was not collected as a leak
+            atexit.register(gc.unfreeze)

@@ -75,6 +75,10 @@ class LatentCache:
         )
         self.channels = int(self.paired.shapes[0, 1])
 
+    def originals(self, store: Store) -> Iterator[Tensor]:
+        """Each image or pair of a training store, without its augmented variants."""
+        return (store[index] for index in range(0, len(store), self.variants))
+
     def unpaired(self, side: str) -> tuple[Store, int]:
         """The store that holds the unpaired `clear` or `hazy` images, and their side in its records.
 

@@ -34,11 +34,11 @@ class BridgeObjective(Objective):
         self.bridge = BrownianBridge(bridge.timesteps, bridge.variance_factor)
         self.model = Predictor(network, cache.channels, bridge.timesteps, bidirectional)
         if cache.statistics:
-            self.model.exposure = Exposure.of(cache.paired[i] for i in range(0, len(cache.paired), cache.variants))
+            self.model.exposure = Exposure.of(cache.originals(cache.paired))
         self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0
-        self.foreground_share = config.foreground_share * lacks_foregrounds(cache)
+        self.foreground_share = config.foreground_share and config.foreground_share * lacks_foregrounds(cache)
         if self.foreground_share and is_leader():
             print("the unpaired hazy photos have clear foregrounds that the pairs lack, so foreground_share applies")
         self.clear_share = config.clear_share + CLEAR_PER_FOREGROUND * self.foreground_share

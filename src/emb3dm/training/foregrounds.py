@@ -23,10 +23,15 @@ CLEAR_PER_FOREGROUND = 1 / 3
 EDGE = 0.1
 
 
-def with_blacks(store: Store, variants: int) -> np.ndarray:
+def shadows(cells: np.ndarray, spreads: int) -> np.ndarray:
+    """The darkest colour of each cell, that many spreads below its mean."""
+    levels: np.ndarray = (cells[:3] - spreads * cells[3:6]).min(0)
+    return levels
+
+
+def with_blacks(cache: LatentCache, store: Store) -> np.ndarray:
     """Which of a store's hazy photos have true blacks, and so something in front of the haze."""
-    hazy = (store[index][-1].numpy() for index in range(0, len(store), variants))
-    return np.array([((each[:3] - each[3:6]).min(0) < BLACK).mean() > BLACK_AREA for each in hazy])
+    return np.array([(shadows(each[-1].numpy(), 1) < BLACK).mean() > BLACK_AREA for each in cache.originals(store)])
 
 
 def lacks_foregrounds(cache: LatentCache) -> bool:
@@ -34,15 +39,15 @@ def lacks_foregrounds(cache: LatentCache) -> bool:
 
     Learning them costs accuracy on haze like the pairs', so it is done only for data that asks for it.
     """
-    if not cache.statistics or (unpaired := with_blacks(cache.hazy, cache.variants)).sum() < FEWEST_PHOTOS:
+    if not cache.statistics or (unpaired := with_blacks(cache, cache.hazy)).sum() < FEWEST_PHOTOS:
         return False
-    return bool(unpaired.mean() - with_blacks(cache.paired, cache.variants).mean() >= LEAST_EXCESS)
+    return bool(unpaired.mean() - with_blacks(cache, cache.paired).mean() >= LEAST_EXCESS)
 
 
 def silhouette(front: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """How much of each cell is covered by the darkest things towards one side of the crop `front`."""
     ramp, angle = np.linspace(-1, 1, front.shape[-1]), rng.uniform(0, 2 * np.pi)
-    distance = (front[:3] - 2 * front[3:6]).min(0) + np.cos(angle) * ramp[:, None] + np.sin(angle) * ramp
+    distance = shadows(front, 2) + np.cos(angle) * ramp[:, None] + np.sin(angle) * ramp
     cover: np.ndarray = np.clip((np.quantile(distance, rng.uniform(0.03, 0.4)) - distance) / EDGE + 0.5, 0, 1)
     return cover
 
