@@ -1,7 +1,9 @@
-"""The MLflow store in a workspace. MLflow records where its files are by absolute paths, and a workspace can move."""
+"""The MLflow store in a workspace: making it, and keeping the absolute paths in it right when the workspace moves."""
 
 import sqlite3
 import sys
+import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -21,6 +23,30 @@ def files_beside(database: Path) -> Path:
     return database.resolve().with_name(FILES)
 
 
+def _is_made(store: sqlite3.Connection) -> bool:
+    return bool(store.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchall())
+
+
+def make_whole(database: Path, make: Callable[[Path], object]) -> None:
+    """If the store is new, `make` it elsewhere and copy that in one transaction.
+
+    MLflow makes its tables in many, and after a kill among them can neither open the store nor finish it.
+    """
+    with closing(sqlite3.connect(database, timeout=60)) as store:
+        if _is_made(store):
+            return
+        with tempfile.TemporaryDirectory() as scratch:
+            make(elsewhere := Path(scratch, DATABASE))
+            with closing(sqlite3.connect(elsewhere)) as made:
+                script = "".join(made.iterdump())
+        try:
+            store.executescript(script)
+        except sqlite3.OperationalError as error:
+            store.rollback()
+            if not _is_made(store):  # or else another process was first
+                raise OSError(f"cannot write {database}: {error}") from error
+
+
 def follow_move(database: Path) -> None:
     """Point the store of a moved or copied workspace at its own files. Any other store is only read."""
     if not database.is_file():
@@ -28,8 +54,8 @@ def follow_move(database: Path) -> None:
     here = files_beside(database)
     try:
         with closing(sqlite3.connect(database, timeout=60)) as store, store:
-            if not store.execute("SELECT 1 FROM sqlite_master WHERE name = 'experiment_tags'").fetchall():
-                return  # MLflow is still making it
+            if not _is_made(store):
+                return
             earlier = store.execute(
                 "SELECT DISTINCT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) "
                 "WHERE key = ? AND artifact_location != ?",

@@ -11,15 +11,21 @@ from mlflow.entities import Param
 
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
-from emb3dm.local_store import DATABASE, IN_WORKSPACE, files_beside
+from emb3dm.local_store import DATABASE, IN_WORKSPACE, files_beside, make_whole
 from emb3dm.locate import SQLITE, tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
 LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
 
 
+def _is_workspaces(uri: str) -> bool:
+    return Path(uri.removeprefix(SQLITE)).resolve() == (workspace() / DATABASE).resolve()
+
+
 def connect(must_exist: bool = True) -> MlflowClient:
-    return MlflowClient(uri := tracking_uri(must_exist), uri)
+    if _is_workspaces(uri := tracking_uri(must_exist)):
+        make_whole(workspace() / DATABASE, lambda path: MlflowClient(f"{SQLITE}{path}").search_experiments())
+    return MlflowClient(uri, uri)
 
 
 def _flatten(values: dict[str, Any], prefix: str = "") -> Iterator[Param]:
@@ -46,7 +52,7 @@ class PipelineRun:
         client, name, database = connect(must_exist=False), params.mlflow.experiment, workspace() / DATABASE
         if experiment := client.get_experiment_by_name(name):
             experiment_id = experiment.experiment_id
-        elif Path(client.tracking_uri.removeprefix(SQLITE)).resolve() == database.resolve():
+        elif _is_workspaces(client.tracking_uri):
             experiment_id = client.create_experiment(name, str(files_beside(database)), {IN_WORKSPACE: "true"})
         else:
             experiment_id = client.create_experiment(name)
