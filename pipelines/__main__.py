@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +45,9 @@ def _pipeline(
     checked = read_params(params, [change for change in changes or () if change not in for_cluster])
     checked.check_processes(cluster.processes)
     text = checked.model_dump_json()  # on one line: kfp copies a default into a comment, and breaks on more
-    return build(cluster, text), {"params": text, "state": cluster.state, "shards": cluster.shards}
+    with ThreadPoolExecutor() as fresh:  # kfp looks up each frame of the call stack for every setting of a task
+        pipeline = fresh.submit(build, cluster, text).result()
+    return pipeline, {"params": text, "state": cluster.state, "shards": cluster.shards}
 
 
 def _compile(pipeline: Any, out: Path) -> None:

@@ -180,6 +180,6 @@ def test_when_mlflow_stops_training_goes_on_and_registering_waits(workspace, und
 
 
 def test_running_out_of_memory_names_the_setting(workspace):
-    (workspace / "params.yaml").write_text(to_yaml(tiny("train_stage2.crop=30000000")))
+    (workspace / "params.yaml").write_text(to_yaml(tiny(f"train_stage2.crop={10**15}")))
     with pytest.raises(UserError, match=r"out of memory: lower train_stage2\.batch_size or train_stage2\.crop"):
         run_stage("train_stage2", 1, "checkpoints")
