@@ -18,8 +18,8 @@ from emb3dm.training.objective import Batch, Objective
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 
-# On the CPU, DeepSpeed would first spend a minute compiling this, which only its inference uses.
-deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+# No compiled operation is used. DeepSpeed would try compilers for each, and on the CPU build one for a minute.
+deepspeed.ops.__compatible_ops__ = {}
 
 
 class ZeroEngine(Engine):
