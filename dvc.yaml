@@ -173,6 +173,7 @@ stages:
     - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/nn/reader.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
@@ -189,6 +190,7 @@ stages:
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
+    - src/emb3dm/training/overlays.py
     - src/emb3dm/training/stage1.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
@@ -220,6 +222,7 @@ stages:
     - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/nn/reader.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
@@ -256,6 +259,7 @@ stages:
     - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/nn/reader.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
@@ -272,6 +276,7 @@ stages:
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
+    - src/emb3dm/training/overlays.py
     - src/emb3dm/training/stage2.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
@@ -328,6 +333,7 @@ stages:
     - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/nn/reader.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
@@ -395,6 +401,7 @@ stages:
     - src/emb3dm/nn/exposure.py
     - src/emb3dm/nn/predictor.py
     - src/emb3dm/nn/rdc.py
+    - src/emb3dm/nn/reader.py
     - src/emb3dm/nn/saved.py
     - src/emb3dm/nn/unet.py
     - src/emb3dm/registry/packaging.py

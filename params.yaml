@@ -56,6 +56,7 @@ network:
   attention: false            # Self-attention in the middle.
   norm: "none"                # Normalisation inside the blocks.
   global_context: true        # Modulate each block by its features' mean and spread over the image.
+  whiten: false               # Decorrelate the input's channels. With pool's extremes, also show logarithms and the image's own extremes.
   head: "affine"              # affine predicts a gain and an offset on the input; direct predicts the latent.
   branches: ["vanilla", "central", "angular", "horizontal", "vertical"]  # The RDC block's branches.
 
@@ -82,9 +83,11 @@ train_stage1:
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
   tone_jitter: 0.2            # pool: a scene under moved haze gets a gamma up to about this far from 1.
+  blend_share: 0.4            # pool: share of scenes under moved haze that are blended with another, which leaves fewer true blacks.
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  overlay_share: 0.1          # pool: share of crops that get a caption or a border, which teaches the model to see haze past them.
   foreground_share: 0.1       # pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do.
   timesteps: "edges"          # edges keeps one image known, as in use; independent is Algorithm 1 as printed.
   dehaze_share: 0.85          # edges: share of crops that train dehazing rather than hazing.
@@ -122,9 +125,11 @@ train_stage2:
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
   tone_jitter: 0.2            # pool: a scene under moved haze gets a gamma up to about this far from 1.
+  blend_share: 0.4            # pool: share of scenes under moved haze that are blended with another, which leaves fewer true blacks.
   few_scenes: 20              # Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so.
   relight_share: 0.15         # pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog.
   clear_share: 0.12           # Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone.
+  overlay_share: 0.1          # pool: share of crops that get a caption or a border, which teaches the model to see haze past them.
   foreground_share: 0.1       # pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
 

@@ -16,8 +16,10 @@ AUGMENTATIONS = (
     ("transplant_share",),
     ("swap_share", "few_scenes"),
     ("tone_jitter",),
+    ("blend_share",),
     ("relight_share",),
     ("clear_share",),
+    ("overlay_share",),
 )
 WALK = ["restore.stochastic=true", "restore.steps=15"]
 
@@ -36,6 +38,7 @@ GROUPS: dict[str, list[list[str]]] = {
         ["restore.detail_transfer=false"],
         ["restore.brighten=false"],
         ["codec.extremes=false"],
+        ["network.whiten=false"],
         ["network.head=direct"],
         ["network.global_context=false"],
         ["train_stage1.optimizer=adamw"],

@@ -29,7 +29,7 @@ def main(peer: Annotated[str | None, typer.Argument()] = None, preset: str = "pa
     device, fast = best_device(), Params()
     print(torch.cuda.get_device_name(device) if device.type == "cuda" else f"no CUDA card: timing {device}")
     codec = new_codec(fast.codec)
-    network = Predictor(fast.network, codec.channels, fast.bridge.timesteps, bidirectional=False, folded=True)
+    network = Predictor(fast.network, codec.channels, fast.bridge.timesteps, False, folded=True, has_extremes=True)
     network.exposure = Exposure([0.7] * 3, [0.9] * 3)
     dehazer = Dehazer(Model(codec, fast.bridge, fast.restore, network), device)
     photos = torch.randint(256, (BATCH, 1080, 1920, 3), dtype=torch.uint8, device=device)

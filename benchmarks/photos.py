@@ -1,4 +1,4 @@
-"""How a model treats clear photos, dim or tinted ones and real haze, and a sheet of before and after to look at.
+"""How a model treats clear photos, dim or tinted ones, overlays and real haze, and a sheet of before and after.
 
 python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png
 """
@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import torch
+from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -20,7 +22,7 @@ from emb3dm.data.walk import find_files
 from emb3dm.evaluation.metrics import Scorer
 from emb3dm.stages.graph import PATHS
 
-PANEL_WIDTH, BLACK = 600, 2
+PANEL_WIDTH, BLACK, BAR = 600, 2, 40
 LIGHTS = {"as they are": (1, 1, 1), "halved": (0.5, 0.5, 0.5), "dusk": (0.4, 0.5, 0.6), "dust": (0.9, 0.8, 0.55)}
 
 
@@ -30,6 +32,18 @@ def enlarged(image: Tensor) -> Tensor:
 
 def black_share(image: Tensor) -> float:
     return float((image.amax(2) <= BLACK).float().mean())
+
+
+def captioned(image: Tensor) -> Tensor:
+    picture = Image.fromarray(image.numpy())
+    ImageDraw.Draw(picture).text(
+        (10, 10), "2020-01-31 08:15", "white", font_size=16, stroke_width=1, stroke_fill="black"
+    )
+    return torch.from_numpy(np.array(picture))
+
+
+def letterboxed(image: Tensor) -> Tensor:
+    return F.pad(image, (0, 0, 0, 0, BAR, BAR))
 
 
 def main(workspace: str, folder: str, sheet: str) -> None:
@@ -46,6 +60,9 @@ def main(workspace: str, folder: str, sheet: str) -> None:
                 f"  {label}: {fmean(psnr(form(hazy), clear) for clear, hazy in pairs):.2f} dB; clear images against "
                 f"themselves: mean {fmean(kept):.1f} dB, least {min(kept):.1f}, {sum(k < 30 for k in kept)} under 30"
             )
+    with_caption = fmean(psnr(dehazer(captioned(hazy)), captioned(clear)) for clear, hazy in test)
+    between_bars = fmean(psnr(dehazer(letterboxed(hazy))[BAR:-BAR], clear) for clear, hazy in test)
+    print(f"with a caption: {with_caption:.2f} dB; between black bars, which are not scored: {between_bars:.2f} dB")
 
     rows = []
     for name in find_files(Path(folder))[0]:

@@ -6,15 +6,17 @@ from torch.nn import functional as F
 
 from emb3dm import Dehazer
 from emb3dm.codecs.pool import PoolCodec
-from emb3dm.nn.exposure import Exposure, airlight
+from emb3dm.nn.exposure import Exposure, airlight, black
 
 CODEC, BRIGHT = PoolCodec(4, extremes=True), Exposure(dimmest=[0.7] * 3, typical=[0.9] * 3)
+GRAIN = 0.008
+"""A sky with none has the codec's least spread, which does not dim with the picture."""
 
 
-def fog(level):
+def fog(level, grain=0.0):
     """An even sky over darker ground. `level` is one number, or one for each colour."""
     picture = torch.rand(1, 3, 32, 32, generator=torch.Generator().manual_seed(0)) * 0.3
-    picture[:, :, :16] = 1
+    picture[:, :, :16] = 1 + grain * (torch.arange(32) % 2 * 2 - 1)
     return picture * torch.as_tensor(level).reshape(-1, 1, 1)
 
 
@@ -78,10 +80,11 @@ def test_a_lamp_comes_back_whole(light):
 
 
 def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
-    dehazer = Dehazer.load(trained / "artifacts/model")
-    own = Exposure.of(cache.paired[index] for index in range(0, len(cache.paired), cache.variants))
+    dehazer = Dehazer.load(trained / "artifacts/model").changed(epsilon=1e-8)  # the usual one would hide the dim grain
+    own = Exposure.of(cache.originals(cache.paired))
     assert dehazer.model.predictor("dehaze").exposure == own
-    plain, dim, bright = dehazer.changed(brighten=False), fog(own.typical) / 2, fog(own.typical)
+    plain, bright = dehazer.changed(brighten=False), fog(own.typical, GRAIN)
+    dim = bright / 2
     assert (2 * dehazer(dim) - plain(bright)).abs().mean() < (2 * plain(dim) - plain(bright)).abs().mean() / 10
     torch.testing.assert_close(dehazer(bright), plain(bright))
     assert torch.equal(dehazer.haze(dim), plain.haze(dim))
@@ -90,6 +93,7 @@ def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
 def test_dim_fog_walks_the_bridge_with_the_noise_that_training_had(model):
     dehazer = Dehazer.load(model).changed(stochastic=True, steps=4)
     typical = dehazer.model.predictor("dehaze").exposure.typical
-    dim, bright = (CODEC.encode(fog(typical) / divisor) for divisor in (2, 1))
+    bright = CODEC.encode(fog(typical))
+    dim = (bright + black(bright)) / 2
     changes = [dehazer.cross(hazy, "dehaze") - hazy for hazy in (dim, bright)]
     torch.testing.assert_close(2 * changes[0], changes[1], atol=2e-3, rtol=0)

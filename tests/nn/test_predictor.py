@@ -18,6 +18,7 @@ networks = st.builds(
     attention=st.booleans(),
     norm=st.sampled_from(["none", "group"]),
     global_context=st.booleans(),
+    whiten=st.booleans(),
     head=st.sampled_from(["affine", "direct"]),
 )
 

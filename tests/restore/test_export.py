@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
@@ -9,7 +10,7 @@ from emb3dm.config.params import preset
 from emb3dm.errors import UserError
 from emb3dm.nn.exposure import Exposure, airlight
 from emb3dm.nn.predictor import Predictor
-from emb3dm.restore.export import export
+from emb3dm.restore.export import OPSET, SHRINK, export
 from emb3dm.restore.model import Model
 from tests.helpers import ROOT, hazed, randomised, scene, tiny
 
@@ -17,7 +18,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 def untrained(params):
     torch.manual_seed(0)
     codec = new_codec(params.codec)
-    network = Predictor(params.network, codec.channels, params.bridge.timesteps, bidirectional=True, folded=True)
+    network = Predictor(params.network, codec.channels, 1000, True, folded=True, has_extremes=codec.statistics)
     network.exposure = Exposure([0.85, 0.9, 0.9], [0.9, 0.95, 1]) if codec.statistics else None
     return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
 
@@ -33,10 +34,21 @@ def differences(file, dehazer, *sizes):
         yield np.abs(clear.astype(int) - dehazer(hazy))
 
 
-def test_the_fast_preset_agrees_within_one_grey_level_at_any_size(command, tmp_path):
-    untrained(preset("fast")).save(tmp_path / "model")
+def resized_by_onnx_runtime(pixels, _):
+    graph = onnx.parser.parse_graph(SHRINK.format(side=480, factor=12))
+    model = onnx.helper.make_model_gen_version(graph, opset_imports=[onnx.helper.make_opsetid("", OPSET)])
+    [small] = onnxruntime.InferenceSession(model.SerializeToString()).run(["small"], {"hazy": pixels.numpy()})
+    return torch.from_numpy(small)
+
+
+@pytest.mark.parametrize("whiten", ["false", "true"])
+def test_the_fast_preset_agrees_within_one_grey_level_at_any_size(command, tmp_path, monkeypatch, whiten):
+    """The two libraries round a few resized pixels differently, which whitening amplifies. So there both get one's."""
+    untrained(preset("fast", [f"network.whiten={whiten}"])).save(tmp_path / "model")
     assert command("export", "--model", "model", "--out", "out/model.onnx")[0] == 0
     [file] = (tmp_path / "out").iterdir()
+    if whiten == "true":
+        monkeypatch.setattr("emb3dm.restore.dehazer.to_batch", resized_by_onnx_runtime)
     sizes = [(1, 1), (33, 47), (448, 448), (1081, 1919), (3, 5000), (700, 2)]
     assert max(each.max() for each in differences(file, Dehazer.load("model", "cpu"), *sizes)) <= 1
     assert str(ROOT).encode() not in file.read_bytes()

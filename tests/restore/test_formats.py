@@ -11,7 +11,14 @@ from tests.helpers import ROOT
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 @pytest.mark.parametrize(
-    ("codec", "picture"), [("pool", "photo"), ("pool-brightened", "fog"), ("vqgan", "photo"), ("pretrained", "photo")]
+    ("codec", "picture"),
+    [
+        ("pool", "photo"),
+        ("pool-brightened", "fog"),
+        ("pool-whitened", "photo"),
+        ("vqgan", "photo"),
+        ("pretrained", "photo"),
+    ],
 )
 def test_a_stored_model_gives_the_output_it_gave_when_saved(version, codec, picture):
     folder = ROOT / f"tests/fixtures/format-{version}"

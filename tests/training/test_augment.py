@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emb3dm.codecs.pool import PoolCodec
-from emb3dm.training.augment import Air, recoloured, toned, transplanted
+from emb3dm.training.augment import Air, blended, recoloured, toned, transplanted
 
 CODEC = PoolCodec(4, extremes=True)
 CLEAR, SCENE = torch.rand(2, 1, 3, 32, 32, generator=torch.Generator().manual_seed(0)) * 0.7
@@ -65,3 +65,12 @@ def test_gamma_on_the_statistics_is_that_on_the_pixels():
     image = 0.3 + 0.3 * SCENE
     latent = CODEC.encode(image)
     torch.testing.assert_close(toned(latent, each(1.2)), CODEC.encode(image**1.2), atol=3e-3, rtol=0)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5])
+def test_blending_the_statistics_is_near_blending_the_pixels(share):
+    codec, images = PoolCodec(48, extremes=False), torch.rand(2, 3, 48, 48, generator=torch.Generator().manual_seed(0))
+    images[1] *= 0.5
+    expected = codec.encode(images[:1].lerp(images[1:], share))[0]
+    result = torch.from_numpy(blended(*codec.encode(images).numpy(), share))
+    torch.testing.assert_close(result, expected, atol=0.01, rtol=0)

@@ -37,7 +37,7 @@ def test_the_set_share_of_dehazing_crops_has_no_haze(cache):
 
 def augmented_only_by(cache, *settings):
     keys = ("transplant_share", "density_jitter", "airlight_jitter", "clear_share", "few_scenes", "relight_share")
-    objective = stage1(cache, *(f"train_stage1.{key}=0" for key in keys), *settings)
+    objective = stage1(cache, *(f"train_stage1.{key}=0" for key in (*keys, "overlay_share")), *settings)
     batch = objective.batch(0, 0, range(50), CPU)
     return batch["pair"], objective.augmented(batch)
 
@@ -62,7 +62,7 @@ def test_jitter_moves_the_haze_both_ways_and_leaves_the_scene(cache, setting):
 
 
 def test_only_the_crops_that_drew_another_scene_get_one(cache):
-    objective = stage1(cache, "train_stage1.relight_share=0")
+    objective = stage1(cache, "train_stage1.relight_share=0", "train_stage1.overlay_share=0")
     batch = objective.batch(0, 0, range(200), CPU)
     changed = (objective.augmented(batch)[:, 0] != batch["pair"][:, 0]).flatten(1).any(1)
     assert torch.equal(changed, batch["moved"] > 0) and 60 < changed.sum() < 140

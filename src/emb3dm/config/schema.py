@@ -164,6 +164,8 @@ class Network(Section):
     """Normalisation inside the blocks."""
     global_context: bool = True
     """Modulate each block by its features' mean and spread over the image."""
+    whiten: bool = True
+    """Decorrelate the input's channels. With pool's extremes, also show logarithms and the image's own extremes."""
     head: Literal["affine", "direct"] = "affine"
     """affine predicts a gain and an offset on the input; direct predicts the latent."""
     branches: Annotated[list[Branch], Field(min_length=1)] = [
@@ -189,12 +191,16 @@ class BridgeTraining(Training):
     """With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene."""
     tone_jitter: Share = 0.2
     """pool: a scene under moved haze gets a gamma up to about this far from 1."""
+    blend_share: Share = 0.4
+    """pool: share of scenes under moved haze that are blended with another, which leaves fewer true blacks."""
     few_scenes: Whole = 20
     """Up to this many distinct clear images, crops are turned, swapped and recoloured; with more, less so."""
     relight_share: Share = 0.15
     """pool: share of crops under dimmer, tinted light, which lessens the colour cast in real fog."""
     clear_share: Share = 0.12
     """Share of dehazing crops that have no haze, which teaches the model to leave clear photos alone."""
+    overlay_share: Share = 0.1
+    """pool: share of crops that get a caption or a border, which teaches the model to see haze past them."""
     foreground_share: Share = 0.1
     """pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do."""
 

@@ -74,6 +74,7 @@ class LatentCache:
             Store(folder / name) for name in ("paired", "val", "clear", "hazy")
         )
         self.channels = int(self.paired.shapes[0, 1])
+        self.has_extremes = self.statistics and self.channels == 12
 
     def originals(self, store: Store) -> Iterator[Tensor]:
         """Each image or pair of a training store, without its augmented variants."""

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from emb3dm.bridge.sampler import Predict
 from emb3dm.config.schema import Network
 from emb3dm.nn.exposure import Exposure
-from emb3dm.nn.unet import UNet
+from emb3dm.nn.reader import Reader
+from emb3dm.nn.unet import EMBEDDING_PER_WIDTH, UNet
 
 Direction = Literal["dehaze", "haze"]
 
@@ -25,21 +26,30 @@ class Predictor(nn.Module):
     """That of its training pairs, if their latents show it."""
 
     def __init__(
-        self, config: Network, channels: int, timesteps: int, bidirectional: bool, folded: bool = False
+        self,
+        config: Network,
+        channels: int,
+        timesteps: int,
+        bidirectional: bool,
+        folded: bool = False,
+        has_extremes: bool = False,
     ) -> None:
         super().__init__()
         self.config, self.channels, self.timesteps = config, channels, timesteps
         self.sides = 2 if bidirectional else 1
         self.affine = config.head == "affine"
         outputs = self.sides * channels * (2 if self.affine else 1)
-        self.unet = UNet(config, 2 * channels, outputs, self.sides, folded)
+        self.has_extremes = has_extremes
+        self.reader = Reader(channels, has_extremes, EMBEDDING_PER_WIDTH * config.width) if config.whiten else None
+        self.unet = UNet(config, self.reader.outputs if self.reader else 2 * channels, outputs, self.sides, folded)
 
     def forward(self, states: Tensor, steps: Tensor) -> Tensor:
         """The predicted starts, (B, sides, C, H, W)."""
         dtype = next(self.parameters()).dtype
-        features = states.flatten(1, 2).to(dtype).contiguous(memory_format=torch.channels_last)
+        features, context = self.reader(states, steps) if self.reader else (states.flatten(1, 2), 0.0)
+        features = features.to(dtype).contiguous(memory_format=torch.channels_last)
         times = (steps[:, : self.sides] / self.timesteps).to(dtype)
-        output: Tensor = self.unet(features, times).to(states.dtype).unflatten(1, (self.sides, -1))
+        output: Tensor = self.unet(features, times, context).to(states.dtype).unflatten(1, (self.sides, -1))
         if not self.affine:
             return output
         # Haze is locally affine: each image is the other one, with a gain and an offset.

@@ -15,7 +15,8 @@ from emb3dm.weights import load_module, save_module, save_tensors
 
 def rebuild(description: dict[str, Any]) -> Predictor:
     sizes = {key: description[key] for key in ("channels", "timesteps", "bidirectional")}
-    predictor = Predictor(Network.model_validate(description["network"]), **sizes, folded=True)
+    network = Network.model_validate({"whiten": False} | description["network"])
+    predictor = Predictor(network, **sizes, folded=True, has_extremes=description.get("has_extremes", False))
     if exposure := description.get("exposure"):
         predictor.exposure = Exposure(**exposure)
     return predictor
@@ -27,6 +28,7 @@ def describe(predictor: Predictor) -> dict[str, Any]:
         "channels": predictor.channels,
         "timesteps": predictor.timesteps,
         "bidirectional": predictor.sides == 2,
+        "has_extremes": predictor.has_extremes,
         "exposure": predictor.exposure and predictor.exposure._asdict(),
     }
 

@@ -9,6 +9,8 @@ from torch.nn import functional as F
 from emb3dm.config.schema import Network
 from emb3dm.nn.blocks import Attention, RDCBlock, TimeEmbedding, normalisation, zeroed
 
+EMBEDDING_PER_WIDTH = 4
+
 
 class Upsample(torch.autograd.Function):
     """Bilinear, with its gradient as two matrix products. PyTorch's own scatters it by additions, which are slow
@@ -39,7 +41,7 @@ class UNet(nn.Module):
 
     def __init__(self, config: Network, inputs: int, outputs: int, times: int, folded: bool = False) -> None:
         super().__init__()
-        embedding = 4 * config.width
+        embedding = EMBEDDING_PER_WIDTH * config.width
         widths = [config.width * multiplier for multiplier in config.multipliers]
         channels = widths[0]
 
@@ -74,8 +76,8 @@ class UNet(nn.Module):
     def first_difference(self) -> nn.Module:
         return self.get_submodule("down.0.0.difference")
 
-    def forward(self, features: Tensor, times: Tensor) -> Tensor:
-        embedding = self.time(times)
+    def forward(self, features: Tensor, times: Tensor, context: Tensor | float = 0.0) -> Tensor:
+        embedding = self.time(times) + context
         skips = []
         for enter, blocks in zip(self.enter, self.down, strict=True):
             skipped = [enter(features)]

@@ -6,6 +6,7 @@ which the second is a spread. All others are levels in [-1, 1].
 
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -73,6 +74,12 @@ def transplanted(clear: Tensor, hazy: Tensor, scene: Tensor, statistics: bool) -
         (_local(clear * other) - _local(clear) * _local(other)).sum(1, keepdim=True) + 1e-3 for other in (clear, hazy)
     )
     return hazy + (covariance / variance).clamp(LEAST_TRANSMISSION, MOST_TRANSMISSION) * (scene - clear)
+
+
+def blended(scene: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
+    """Statistics of a double exposure of two (C, H, W) scenes, whose textures are unrelated."""
+    first, second = (1 - share) * scene.astype(np.float32), share * other.astype(np.float32)
+    return np.concatenate([first[:3] + second[:3], np.hypot(first[3:6], second[3:6]), first[6:] + second[6:]])
 
 
 def recoloured(scene: Tensor, saturation: Tensor, gains: Tensor) -> Tensor:

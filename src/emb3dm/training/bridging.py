@@ -11,9 +11,10 @@ from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.processes import is_leader
-from emb3dm.training.augment import Air, recoloured, toned, transplanted
+from emb3dm.training.augment import Air, blended, recoloured, toned, transplanted
 from emb3dm.training.foregrounds import CLEAR_PER_FOREGROUND, behind, foreground, lacks_foregrounds
 from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
+from emb3dm.training.overlays import overlay
 
 PAIRED_SCENE_SHARE = 0.5
 """With few scenes, the chance that a crop which keeps no unpaired scene takes another pair's."""
@@ -32,12 +33,17 @@ class BridgeObjective(Objective):
         torch.manual_seed(config.seed)
         self.config, self.cache, self.validation_images = config, cache, len(cache.val)
         self.bridge = BrownianBridge(bridge.timesteps, bridge.variance_factor)
-        self.model = Predictor(network, cache.channels, bridge.timesteps, bidirectional)
+        self.model = Predictor(
+            network, cache.channels, bridge.timesteps, bidirectional, has_extremes=cache.has_extremes
+        )
+        if self.model.reader:
+            self.model.reader.fit(cache.originals(cache.paired))
         if cache.statistics:
             self.model.exposure = Exposure.of(cache.originals(cache.paired))
         self.scarcity = min(config.few_scenes / cache.scenes, 1)
         self.transplants = config.transplant_share > 0
         self.relights = config.relight_share > 0
+        self.overlays = config.overlay_share > 0 and cache.statistics
         self.foreground_share = config.foreground_share and config.foreground_share * lacks_foregrounds(cache)
         if self.foreground_share and is_leader():
             print("the unpaired hazy photos have clear foregrounds that the pairs lack, so foreground_share applies")
@@ -82,6 +88,10 @@ class BridgeObjective(Objective):
                 "airlight": self.config.airlight_jitter * airlight,
                 "gamma": np.exp(self.config.tone_jitter * tone),
             }
+            if scene is not None and rng.random() < self.config.blend_share:
+                drawn["scene"] = blended(scene, self.crop(self.cache.paired, rng)[0], rng.uniform(0, 0.5))
+        if self.overlays:
+            drawn |= overlay(self.cache.channels, self.config.crop, self.config.overlay_share, rng)
         if self.foreground_share:
             share = self.foreground_share * dehaze
             drawn |= foreground(pair[0], lambda: self.crop(self.cache.paired, rng)[0], share, rng)
@@ -115,6 +125,8 @@ class BridgeObjective(Objective):
             sides = [behind(side, batch["front"], batch["cover"]) for side in sides]
         if self.relights:
             sides = [recoloured(side, torch.ones_like(batch["saturation"]), batch["light"]) for side in sides]
+        if self.overlays:
+            sides = [behind(side, batch["ink"], batch["inked"]) for side in sides]
         return sides
 
     def forward(self, batch: Batch) -> Tensor:
