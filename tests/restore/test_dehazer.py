@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from emb3dm import Dehazer
+from emb3dm.codecs.pool import PoolCodec
 from emb3dm.config.schema import Restore
 from emb3dm.errors import UserError
 from tests.helpers import hazed, scene, shell
@@ -38,6 +39,15 @@ def test_every_mode_removes_haze(model, settings, working_size):
     hazy, clear = HAZY[:45, :53], CLEAR[:45, :53]
     assert distance(dehazer(hazy), clear) < distance(hazy, clear) / 2
     assert np.array_equal(dehazer(hazy), dehazer(hazy))
+
+
+def test_a_prediction_below_black_leaves_a_shadow_its_texture(model):
+    dehazer = Dehazer.load(model).changed(radius=0)
+    dehazer.model.codec = codec = PoolCodec(4, extremes=True)
+    shadow = (40 + 6 * (torch.arange(32) % 2)).to(torch.uint8)[:, None, None].expand(32, 32, 3)
+    overshot = codec.encode(shadow.movedim(2, 0)[None] / 255 - 0.25)
+    result = dehazer.render(shadow, dehazer.encode(shadow), overshot)
+    assert torch.equal(result, shadow - 36)
 
 
 def test_haze_follows_its_seed(dehazer):

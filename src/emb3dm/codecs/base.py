@@ -15,10 +15,11 @@ TILE_PIXELS, LEAST_TILE = 512, 32
 
 
 class Moments(NamedTuple):
-    """The mean and the standard deviation of each colour in square cells of pixels, each (B, 3, h, w)."""
+    """The mean, the standard deviation and the minimum of each colour in square cells of pixels, each (B, 3, h, w)."""
 
     mean: Tensor
     spread: Tensor
+    darkest: Tensor
 
 
 def pooled(images: Tensor, side: int, reduce: Callable[[Tensor, int], Tensor]) -> Tensor:
@@ -29,7 +30,7 @@ def pooled(images: Tensor, side: int, reduce: Callable[[Tensor, int], Tensor]) -
 
 def cell_moments(images: Tensor, side: int) -> Moments:
     mean, square = (pooled(values, side, torch.mean) for values in (images, images.square()))
-    return Moments(mean, (square - mean.square() + 1e-6).clamp(min=0).sqrt())
+    return Moments(mean, (square - mean.square() + 1e-6).clamp(min=0).sqrt(), pooled(images, side, torch.amin))
 
 
 class Codec(nn.Module, ABC):
@@ -77,8 +78,8 @@ class Codec(nn.Module, ABC):
 
     def moments(self, latents: Tensor) -> Moments:
         """Those of the decoded image, in each latent's cell."""
-        both = self.in_tiles(lambda part: torch.cat(cell_moments(self.decode(part), self.factor), 1), latents, 1, 1)
-        return Moments(*both.chunk(2, 1))
+        each = self.in_tiles(lambda part: torch.cat(cell_moments(self.decode(part), self.factor), 1), latents, 1, 1)
+        return Moments(*each.chunk(3, 1))
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """A differentiable round trip and the codebook loss, for training."""

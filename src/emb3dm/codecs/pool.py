@@ -26,14 +26,15 @@ class PoolCodec(Codec):
         return {"factor": self.factor, "extremes": self.extremes}
 
     def encode(self, images: Tensor) -> Tensor:
-        mean, spread = cell_moments(images, self.factor)
+        mean, spread, darkest = cell_moments(images, self.factor)
         parts = [mean, spread + 0.5]  # so that in the latent, too, no contrast is 0
         if self.extremes:
-            parts += [pooled(images, self.factor, extreme) for extreme in (torch.amin, torch.amax)]
+            parts += [darkest, pooled(images, self.factor, torch.amax)]
         return torch.cat(parts, 1) * 2 - 1
 
     def moments(self, latents: Tensor) -> Moments:
-        return Moments((latents[:, :3] + 1) / 2, latents[:, 3:6].clamp(min=0) / 2)
+        mean, spread = (latents[:, :3] + 1) / 2, latents[:, 3:6].clamp(min=0) / 2
+        return Moments(mean, spread, (latents[:, 6:9] + 1) / 2 if self.extremes else mean - spread)
 
     def decode(self, latents: Tensor) -> Tensor:
         return F.interpolate(self.moments(latents).mean, scale_factor=self.factor, mode="bicubic")

@@ -17,7 +17,7 @@ from emb3dm.data.pixels import from_batch, to_batch
 from emb3dm.device import best_device, place, reuse_freed_memory
 from emb3dm.locate import model_folder
 from emb3dm.nn.predictor import Direction
-from emb3dm.restore.detail import apply_maps, fit_maps
+from emb3dm.restore.detail import apply_maps, fit_maps, sparing_shadows
 from emb3dm.restore.kinds import Picture, transform
 from emb3dm.restore.model import Model
 
@@ -122,4 +122,5 @@ class Dehazer:
     def maps(self, source: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
         """Fitting from the decoded source rather than from the photo lets the codec's errors cancel."""
         codec, settings = self.model.codec, self.model.restore
-        return fit_maps(codec.moments(source), codec.moments(result), settings.radius, settings.epsilon)
+        cells = codec.moments(source)
+        return sparing_shadows(cells, *fit_maps(cells, codec.moments(result), settings.radius, settings.epsilon))

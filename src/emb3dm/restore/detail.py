@@ -13,6 +13,7 @@ from emb3dm.codecs.base import Moments
 from emb3dm.data.pixels import white
 
 VALUES_PER_STRIP = 2**18
+SHADOW_FLOOR = 0.015
 
 
 def fit_maps(source: Moments, target: Moments, radius: int, epsilon: float) -> tuple[Tensor, Tensor]:
@@ -41,6 +42,18 @@ def fit_maps(source: Moments, target: Moments, radius: int, epsilon: float) -> t
     gain = (covariance + epsilon) / (variance + (square - source_mean * source_mean) + epsilon)
     gain, offset = blur(gain, target_mean - gain * source_mean)
     return gain, offset
+
+
+def sparing_shadows(source: Moments, gain: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:
+    """The maps, eased in the cells whose darkest pixels they would take below `SHADOW_FLOOR` in every colour.
+
+    The gain falls first, which keeps the cell's mean and so draws no halo. It stops at 1, which keeps the
+    shadow's texture, and the offset makes up the rest. What is already that dark may stay so.
+    """
+    darkest = source.darkest
+    lift = (darkest.clamp(max=SHADOW_FLOOR) - (gain * darkest + offset)).amin(1, keepdim=True).clamp(min=0)
+    easing = torch.minimum(lift / (source.mean - darkest + 1e-4), (gain - 1).clamp(min=0))
+    return gain - easing, offset + lift + easing * darkest
 
 
 def apply_maps(image: Tensor, gain: Tensor, offset: Tensor, extent: tuple[int, int]) -> Tensor:
