@@ -42,7 +42,7 @@ def test_the_extremes_follow_the_darkest_and_brightest_pixels_at_any_size(seed, 
 @pytest.mark.parametrize(("steps", "known"), [([700.0, 0], 1), ([0, 700.0], 0), ([20.0, 900], 0)])
 def test_the_noisier_state_shows_only_in_the_difference(steps, known):
     reader, states = Reader(12, True, 8), CODEC.encode(uniform(0, 2, 3, 16, 16))[None]
-    reader.fit(states)
+    reader.fit(lambda: states)
     changed = states.clone()
     changed[:, 1 - known] += 0.3
     (features, context), (other, other_context) = (reader(each, torch.tensor([steps])) for each in (states, changed))

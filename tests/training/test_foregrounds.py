@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from emb3dm.codecs.pool import PoolCodec
 from emb3dm.data.store import Store, write_store
-from emb3dm.training.foregrounds import behind, lacks_foregrounds, silhouette
+from emb3dm.training.augment import behind
+from emb3dm.training.foregrounds import lacks_foregrounds, silhouette
 from tests.training.test_objectives import CPU, augmented_only_by, stage1
 
 

@@ -182,7 +182,7 @@ class BridgeTraining(Training):
     corner_share: Share = 0.9
     """Share of crops at the bridge's end, where sampling starts."""
     density_jitter: Share = 0.3
-    """Each pair's haze is made up to about this much thinner or thicker."""
+    """Haze is thinned or thickened by up to about this share: of its optical depth (pool), or else of its veil."""
     airlight_jitter: Share = 0.05
     """pool: its airlight is made brighter or darker by up to this share of white."""
     transplant_share: Share = 0.9

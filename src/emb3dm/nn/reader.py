@@ -4,7 +4,7 @@ A latent's channels all rise and fall with brightness. Haze shows in the small d
 image's extremes, which a network with few training scenes is slow to find by itself.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor, nn
@@ -79,17 +79,11 @@ class Reader(nn.Module):
     def _cells(self, latents: Tensor) -> Tensor:
         return (with_logarithms(latents) if self.has_extremes else latents).movedim(1, -1)
 
-    def fit(self, pairs: Iterable[Tensor]) -> None:
-        images = []
-
-        def cells(pair: Tensor) -> Tensor:
-            if self.has_extremes:
-                images.append(extremes(pair))
-            return self._cells(pair)
-
-        self.cells.fit(map(cells, pairs))
-        if images:
-            self.images.fit(images)
+    def fit(self, pairs: Callable[[], Iterable[Tensor]]) -> None:
+        """Each call of `pairs` walks them afresh, since they may not fit in memory together."""
+        self.cells.fit(map(self._cells, pairs()))
+        if self.has_extremes:
+            self.images.fit(map(extremes, pairs()))
 
     def forward(self, states: Tensor, steps: Tensor) -> tuple[Tensor, Tensor | float]:
         """The U-Net's features, and what to add to its embedding of the timesteps."""

@@ -82,6 +82,14 @@ def blended(scene: np.ndarray, other: np.ndarray, share: float) -> np.ndarray:
     return np.concatenate([first[:3] + second[:3], np.hypot(first[3:6], second[3:6]), first[6:] + second[6:]])
 
 
+def behind(scene: Tensor, front: Tensor, cover: Tensor) -> Tensor:
+    """Statistics of cells of which `front` fills a share, `cover`, and `scene` the rest."""
+    edge, mixed = cover * (1 - cover), scene.lerp(front, cover)
+    variance = scene[:, 3:6].square().lerp(front[:, 3:6].square(), cover) + edge * (scene - front)[:, :3].square()
+    both = [mixed[:, :3], variance.sqrt(), scene.minimum(front)[:, 6:9], scene.maximum(front)[:, 9:]]
+    return torch.where(edge > 0, torch.cat(both, 1), mixed)
+
+
 def recoloured(scene: Tensor, saturation: Tensor, gains: Tensor) -> Tensor:
     """Statistics of the scene with another `saturation`, (B,), and each colour times its gain, (B, 3)."""
     light = torch.unflatten(scene - black(scene), 1, (-1, 3))

@@ -11,8 +11,8 @@ from emb3dm.data.store import Store
 from emb3dm.nn.exposure import Exposure
 from emb3dm.nn.predictor import Predictor
 from emb3dm.processes import is_leader
-from emb3dm.training.augment import Air, blended, recoloured, toned, transplanted
-from emb3dm.training.foregrounds import CLEAR_PER_FOREGROUND, behind, foreground, lacks_foregrounds
+from emb3dm.training.augment import Air, behind, blended, recoloured, toned, transplanted
+from emb3dm.training.foregrounds import CLEAR_PER_FOREGROUND, foreground, lacks_foregrounds
 from emb3dm.training.objective import Batch, Example, Objective, decibels, validation_crops
 from emb3dm.training.overlays import overlay
 
@@ -37,7 +37,7 @@ class BridgeObjective(Objective):
             network, cache.channels, bridge.timesteps, bidirectional, has_extremes=cache.has_extremes
         )
         if self.model.reader:
-            self.model.reader.fit(cache.originals(cache.paired))
+            self.model.reader.fit(lambda: cache.originals(cache.paired))
         if cache.statistics:
             self.model.exposure = Exposure.of(cache.originals(cache.paired))
         self.scarcity = min(config.few_scenes / cache.scenes, 1)

@@ -7,8 +7,6 @@ The haze here is thick, because thin haze behind a clear foreground is how many 
 from collections.abc import Callable
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from emb3dm.data.cache import LatentCache
 from emb3dm.data.store import Store
@@ -65,11 +63,3 @@ def foreground(scene: np.ndarray, other: Callable[[], np.ndarray], share: float,
         front = other()
         cover, depth = silhouette(front, rng), depth * np.exp(rng.uniform(0.6, 1.1))
     return {"front": front, "cover": cover[None], "depth": depth[None, :, None]}
-
-
-def behind(scene: Tensor, front: Tensor, cover: Tensor) -> Tensor:
-    """Statistics of cells of which `front` fills a share, `cover`, and `scene` the rest."""
-    edge, mixed = cover * (1 - cover), scene.lerp(front, cover)
-    variance = scene[:, 3:6].square().lerp(front[:, 3:6].square(), cover) + edge * (scene - front)[:, :3].square()
-    both = [mixed[:, :3], variance.sqrt(), scene.minimum(front)[:, 6:9], scene.maximum(front)[:, 9:]]
-    return torch.where(edge > 0, torch.cat(both, 1), mixed)
