@@ -1,9 +1,10 @@
 """How a model treats clear photos, dim or tinted ones, overlays and real haze, and a sheet of before and after.
 
-python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png
+python benchmarks/photos.py WORKSPACE HAZY_FOLDER SHEET.png [CLEAR_FOLDER]
 """
 
 import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 
@@ -46,7 +47,16 @@ def letterboxed(image: Tensor) -> Tensor:
     return F.pad(image, (0, 0, 0, 0, BAR, BAR))
 
 
-def main(workspace: str, folder: str, sheet: str) -> None:
+def photos(folder: str) -> Iterator[tuple[str, Tensor]]:
+    return ((name, read_photo(Path(folder, name)).pixels) for name in find_files(Path(folder))[0])
+
+
+def unchanged(scores: Sequence[float]) -> str:
+    under = f"{sum(score < 30 for score in scores)} of {len(scores)} under 30"
+    return f"clear images against themselves: mean {fmean(scores):.1f} dB, least {min(scores):.1f}, {under}"
+
+
+def main(workspace: str, folder: str, sheet: str, clear_folder: str | None = None) -> None:
     root, psnr = Path(workspace), Scorer(Evaluate(no_reference=[])).peak_ratio
     dehazer = Dehazer.load(root / PATHS["model"])
     test = [s.read(root / "data") for s in read_samples(root / PATHS["evaluation_set"]) if s.split == "test"]
@@ -55,18 +65,16 @@ def main(workspace: str, folder: str, sheet: str) -> None:
         pairs = [[(image * torch.tensor(gains)).to(image.dtype) for image in pair] for pair in test]
         print(f"{len(pairs)} test pairs, {light}: input {fmean(psnr(hazy, clear) for clear, hazy in pairs):.2f} dB")
         for label, form in forms.items():
-            kept = [psnr(form(clear), clear) for clear, _ in pairs]
-            print(
-                f"  {label}: {fmean(psnr(form(hazy), clear) for clear, hazy in pairs):.2f} dB; clear images against "
-                f"themselves: mean {fmean(kept):.1f} dB, least {min(kept):.1f}, {sum(k < 30 for k in kept)} under 30"
-            )
+            kept = unchanged([psnr(form(clear), clear) for clear, _ in pairs])
+            print(f"  {label}: {fmean(psnr(form(hazy), clear) for clear, hazy in pairs):.2f} dB; {kept}")
     with_caption = fmean(psnr(dehazer(captioned(hazy)), captioned(clear)) for clear, hazy in test)
     between_bars = fmean(psnr(dehazer(letterboxed(hazy))[BAR:-BAR], clear) for clear, hazy in test)
     print(f"with a caption: {with_caption:.2f} dB; between black bars, which are not scored: {between_bars:.2f} dB")
+    if clear_folder:
+        print(f"{clear_folder}: {unchanged([psnr(dehazer(clear), clear) for _, clear in photos(clear_folder)])}")
 
     rows = []
-    for name in find_files(Path(folder))[0]:
-        hazy = read_photo(Path(folder, name)).pixels
+    for name, hazy in photos(folder):
         result = dehazer(hazy)
         agreement = psnr(dehazer(enlarged(hazy)), enlarged(result))
         blacks = f"{black_share(hazy):.2%} -> {black_share(result):.2%} black"
