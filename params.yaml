@@ -78,7 +78,7 @@ train_stage1:
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.15        # Each pair's haze is made up to about this much thinner or thicker.
+  density_jitter: 0.15        # Haze is thinned or thickened by up to about this share: of its optical depth (pool), or else of its veil.
   airlight_jitter: 0.05       # pool: its airlight is made brighter or darker by up to this share of white.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
@@ -120,7 +120,7 @@ train_stage2:
   accumulate: 1               # Parts in which each process takes its share of a batch, to save memory.
   zero_stage: 2               # With several processes, DeepSpeed shards AdamW's state (1), or gradients too (2).
   corner_share: 0.9           # Share of crops at the bridge's end, where sampling starts.
-  density_jitter: 0.15        # Each pair's haze is made up to about this much thinner or thicker.
+  density_jitter: 0.15        # Haze is thinned or thickened by up to about this share: of its optical depth (pool), or else of its veil.
   airlight_jitter: 0.05       # pool: its airlight is made brighter or darker by up to this share of white.
   transplant_share: 0.9       # Chance of moving a real pair's haze onto an unpaired clear image, times those images' share of all.
   swap_share: 0.0             # With transplant_share above 0, the least chance that haze which stayed moves onto another pair's scene.
@@ -142,6 +142,7 @@ restore:
   haze_steps: 4               # Sampling steps when making haze, which is always stochastic.
   brighten: true              # pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that.
   detail_transfer: true       # Apply the result to the photo's own pixels as a local gain and offset, not by decoding.
+  quantise: true              # Detail transfer with vqgan: round both latents to their codes first, which makes the gain noisier.
   radius: 3                   # Detail transfer: radius of the local fit, in latents. 0 fits each latent's own cell.
   epsilon: 0.0001             # Detail transfer: variance below which an area counts as flat.
 

@@ -27,8 +27,8 @@ def made_up_cache(folder: Path, params: Params) -> LatentCache:
     pool, side = params.codec.kind == "pool", params.train_stage2.crop
     for name, sides in (("paired", 2), ("val", 2), ("clear", 1), ("hazy", 1)):
         write_store(folder / name, (torch.rand(sides, 12 if pool else 3, side, side + 10) for _ in range(RECORDS)))
-    variants = params.cache_latents.variants
-    write_json(folder / "cache.json", {"variants": variants, "statistics": pool, "scenes": 2 * RECORDS // variants})
+    variants, latents = params.cache_latents.variants, {"statistics": pool, "extremes": pool}
+    write_json(folder / "cache.json", {"variants": variants, "scenes": 2 * RECORDS // variants, **latents})
     return LatentCache(folder)
 
 

@@ -63,6 +63,15 @@ def test_a_vqgan_quantises_to_the_nearest_code_when_it_decodes():
     torch.testing.assert_close(codec.decode(latents), codec.decode(codec.quantise(latents)))
 
 
+@torch.no_grad()
+def test_a_change_too_small_to_reach_another_code_shows_only_in_unquantised_moments():
+    codec = new_codec(CodecDesign(kind="vqgan", codebook_size=16))
+    codes = codec.quantise(torch.randn(1, 15, 5, 5))
+    rounded, exact = (codec.moments(codes + 0.002, quantise).mean for quantise in (True, False))
+    assert torch.equal(rounded, codec.moments(codes).mean)
+    torch.testing.assert_close(exact, rounded + 0.001)
+
+
 def test_a_source_that_holds_no_autoencoder_names_the_setting(tmp_path):
     with pytest.raises(UserError, match=r"codec\.source"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))

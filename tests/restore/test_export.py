@@ -18,7 +18,7 @@ from tests.helpers import ROOT, hazed, randomised, scene, tiny
 def untrained(params):
     torch.manual_seed(0)
     codec = new_codec(params.codec)
-    network = Predictor(params.network, codec.channels, 1000, True, folded=True, has_extremes=codec.statistics)
+    network = Predictor(params.network, codec.channels, 1000, True, folded=True, has_extremes=codec.extremes)
     network.exposure = Exposure([0.85, 0.9, 0.9], [0.9, 0.95, 1]) if codec.statistics else None
     return Model(codec, params.bridge, params.restore, randomised(network, 0.03))
 

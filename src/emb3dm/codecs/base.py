@@ -41,6 +41,8 @@ class Codec(nn.Module, ABC):
     working_size: int | None = None
     statistics = False
     """Latents are plain statistics of their cells, and so can be flipped, turned and recoloured."""
+    extremes = False
+    """Those statistics include each cell's minimum and maximum."""
 
     @abstractmethod
     def encode(self, images: Tensor) -> Tensor:
@@ -53,6 +55,10 @@ class Codec(nn.Module, ABC):
     @abstractmethod
     def design(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON."""
+
+    def render(self, latents: Tensor) -> Tensor:
+        """`decode`, without rounding to a codebook if the codec can leave that out."""
+        return self.decode(latents)
 
     def tile_side(self) -> int:
         return max(TILE_PIXELS // self.factor, LEAST_TILE)
@@ -76,9 +82,10 @@ class Codec(nn.Module, ABC):
         """`decode`, for images of any size."""
         return self.in_tiles(self.decode, latents, 1, self.factor)
 
-    def moments(self, latents: Tensor) -> Moments:
+    def moments(self, latents: Tensor, quantise: bool = True) -> Moments:
         """Those of the decoded image, in each latent's cell."""
-        each = self.in_tiles(lambda part: torch.cat(cell_moments(self.decode(part), self.factor), 1), latents, 1, 1)
+        decode = self.decode if quantise else self.render
+        each = self.in_tiles(lambda part: torch.cat(cell_moments(decode(part), self.factor), 1), latents, 1, 1)
         return Moments(*each.chunk(3, 1))
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:

@@ -32,7 +32,7 @@ class PoolCodec(Codec):
             parts += [darkest, pooled(images, self.factor, torch.amax)]
         return torch.cat(parts, 1) * 2 - 1
 
-    def moments(self, latents: Tensor) -> Moments:
+    def moments(self, latents: Tensor, quantise: bool = True) -> Moments:
         mean, spread = (latents[:, :3] + 1) / 2, latents[:, 3:6].clamp(min=0) / 2
         return Moments(mean, spread, (latents[:, 6:9] + 1) / 2 if self.extremes else mean - spread)
 

@@ -43,7 +43,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": {"whiten": False},
         "train_stage1": _VQGAN_TRAINING,
         "train_stage2": _VQGAN_TRAINING,
-        "restore": {"radius": 1},
+        "restore": {"quantise": False, "radius": 1},
     },
     "demo": {
         "codec": {

@@ -250,6 +250,8 @@ class Restore(Sampling):
     """pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that."""
     detail_transfer: bool = True
     """Apply the result to the photo's own pixels as a local gain and offset, not by decoding."""
+    quantise: bool = True
+    """Detail transfer with vqgan: round both latents to their codes first, which makes the gain noisier."""
     radius: Whole = 0
     """Detail transfer: radius of the local fit, in latents. 0 fits each latent's own cell."""
     epsilon: Positive = 1e-5

@@ -58,7 +58,8 @@ def encode_in_batches(codec: Codec, records: Iterable[Tensor], device: torch.dev
 
 
 def write_description(folder: Path, codec: Codec, config: CacheLatents, scenes: int) -> None:
-    write_json(folder / "cache.json", {"variants": config.variants, "statistics": codec.statistics, "scenes": scenes})
+    latents = {"statistics": codec.statistics, "extremes": codec.extremes}
+    write_json(folder / "cache.json", {"variants": config.variants, "scenes": scenes, **latents})
 
 
 class LatentCache:
@@ -68,13 +69,13 @@ class LatentCache:
         description = json.loads((folder / "cache.json").read_bytes())
         self.variants: int = description["variants"]
         self.statistics: bool = description["statistics"]
+        self.has_extremes: bool = description["extremes"]
         self.scenes: int = description["scenes"]
         """Different clear images to train on. Many pairs may share one."""
         self.paired, self.val, self.clear, self.hazy = (
             Store(folder / name) for name in ("paired", "val", "clear", "hazy")
         )
         self.channels = int(self.paired.shapes[0, 1])
-        self.has_extremes = self.statistics and self.channels == 12
 
     def originals(self, store: Store) -> Iterator[Tensor]:
         """Each image or pair of a training store, without its augmented variants."""

@@ -122,5 +122,5 @@ class Dehazer:
     def maps(self, source: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
         """Fitting from the decoded source rather than from the photo lets the codec's errors cancel."""
         codec, settings = self.model.codec, self.model.restore
-        cells = codec.moments(source)
-        return sparing_shadows(cells, *fit_maps(cells, codec.moments(result), settings.radius, settings.epsilon))
+        before, after = (codec.moments(latents, settings.quantise) for latents in (source, result))
+        return sparing_shadows(before, *fit_maps(before, after, settings.radius, settings.epsilon))
