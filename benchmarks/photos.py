@@ -47,7 +47,7 @@ def letterboxed(image: Tensor) -> Tensor:
     return F.pad(image, (0, 0, 0, 0, BAR, BAR))
 
 
-def photos(folder: str) -> Iterator[tuple[str, Tensor]]:
+def photos(folder: str) -> Iterator[tuple[Path, Tensor]]:
     return ((name, read_photo(Path(folder, name)).pixels) for name in find_files(Path(folder))[0])
 
 

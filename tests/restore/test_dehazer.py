@@ -47,7 +47,7 @@ def test_a_prediction_below_black_leaves_a_shadow_its_texture(model):
     shadow = (40 + 6 * (torch.arange(32) % 2)).to(torch.uint8)[:, None, None].expand(32, 32, 3)
     overshot = codec.encode(shadow.movedim(2, 0)[None] / 255 - 0.25)
     result = dehazer.render(shadow, dehazer.encode(shadow), overshot)
-    assert torch.equal(result, shadow - 36)
+    assert torch.equal(result, shadow - 38)
 
 
 def test_haze_follows_its_seed(dehazer):

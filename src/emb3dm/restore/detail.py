@@ -13,7 +13,7 @@ from emb3dm.codecs.base import Moments
 from emb3dm.data.pixels import white
 
 VALUES_PER_STRIP = 2**18
-SHADOW_FLOOR = 0.015
+SHADOW_FLOOR = 2 / 255
 
 
 def fit_maps(source: Moments, target: Moments, radius: int, epsilon: float) -> tuple[Tensor, Tensor]:
