@@ -33,7 +33,7 @@ tools: $(if $(shell command -v micromamba),.tools/bin/minio)
 		minio-server etcd kubernetes-server kubernetes-client docker-compose
 
 test: install tools
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	.venv/bin/ruff check

@@ -20,6 +20,13 @@ os.environ.update(AWS_EC2_METADATA_DISABLED="true", MLFLOW_ALLOW_PICKLE_DESERIAL
 EMPTY = str(ROOT / "tests/__init__.py")
 os.environ.update(AWS_CONFIG_FILE=EMPTY, AWS_SHARED_CREDENTIALS_FILE=EMPTY, GLOO_SOCKET_IFNAME="lo")
 
+SLOW_FOLDERS = ("pipelines", "workspace", "training", "registry")
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: (*SLOW_FOLDERS, item.path.parent.name).index(item.path.parent.name))
+
 
 @pytest.fixture
 def command(monkeypatch, capsys, tmp_path):

@@ -56,7 +56,7 @@ class Codec(nn.Module, ABC):
     def design(self) -> dict[str, Any]:
         """The constructor's arguments, as JSON."""
 
-    def render(self, latents: Tensor) -> Tensor:
+    def decode_unrounded(self, latents: Tensor) -> Tensor:
         """`decode`, without rounding to a codebook if the codec can leave that out."""
         return self.decode(latents)
 
@@ -84,7 +84,7 @@ class Codec(nn.Module, ABC):
 
     def moments(self, latents: Tensor, quantise: bool = True) -> Moments:
         """Those of the decoded image, in each latent's cell."""
-        decode = self.decode if quantise else self.render
+        decode = self.decode if quantise else self.decode_unrounded
         each = self.in_tiles(lambda part: torch.cat(cell_moments(decode(part), self.factor), 1), latents, 1, 1)
         return Moments(*each.chunk(3, 1))
 

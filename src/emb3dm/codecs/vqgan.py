@@ -81,13 +81,13 @@ class VQGAN(Codec):
         return torch.cat([_nearest(part, codes) for part, codes in zip(parts, self.codebook, strict=True)], 1)
 
     def decode(self, latents: Tensor) -> Tensor:
-        return self.render(self.quantise(latents))
+        return self.decode_unrounded(self.quantise(latents))
 
     def reconstruct(self, images: Tensor) -> tuple[Tensor, Tensor]:
         latents = self.encode(images)
         codes = self.quantise(latents)
         loss = F.mse_loss(codes, latents.detach()) + COMMITMENT * F.mse_loss(latents, codes.detach())
-        return self.render(latents + (codes - latents).detach()), loss
+        return self.decode_unrounded(latents + (codes - latents).detach()), loss
 
     @torch.no_grad()
     def seed_codebook(self, images: Tensor) -> None:
@@ -97,7 +97,7 @@ class VQGAN(Codec):
         chosen = latents[torch.randint(len(latents), (size,))].view(size, groups, -1).transpose(0, 1)
         self.codebook.copy_(chosen + 0.02 * torch.randn_like(chosen))
 
-    def render(self, latents: Tensor) -> Tensor:
+    def decode_unrounded(self, latents: Tensor) -> Tensor:
         colour = F.interpolate(latents[:, :3], scale_factor=self.factor, mode="bilinear")
         images: Tensor = (colour + self.decoder(latents) + 1) / 2
         return images
