@@ -1,11 +1,12 @@
 """Every speed ratio, for the model and the test photos of a trained workspace.
 
-python benchmarks/speed.py WORKSPACE [PEER]
+python benchmarks/speed.py WORKSPACE [PEER] [--only PART ...]
 """
 
+import argparse
 import subprocess
-import sys
 import tempfile
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from timing import milliseconds
 
 from emb3dm.data.samples import read_samples
 from emb3dm.stages.graph import PATHS, STAGES
+
+PARTS = ("python", "command", "training", "pipeline")
 
 
 def pipeline(workspace: Path) -> None:
@@ -31,16 +34,23 @@ def pipeline(workspace: Path) -> None:
     )
 
 
-def main(workspace: str, peer: str | None = None) -> None:
-    root = Path(workspace)
-    test = [sample for sample in read_samples(root / PATHS["evaluation_set"]) if sample.split == "test"]
-    photos = [Image.fromarray(sample.read(root / "data")[1].numpy()) for sample in test]
+def main(workspace: Path, peer: str | None, only: Sequence[str]) -> None:
+    model, samples = workspace / PATHS["model"], read_samples(workspace / PATHS["evaluation_set"])
+    photos = [Image.fromarray(each.read(workspace / "data")[1].numpy()) for each in samples if each.split == "test"]
     with tempfile.TemporaryDirectory() as scratch:
-        python_speed.report(root / PATHS["model"], photos[0], peer, Path(scratch))
-        command_speed.report(root / PATHS["model"], photos, Path(scratch))
-    training_speed.report(root)
-    pipeline(root)
+        if "python" in only:
+            python_speed.report(model, photos[0], peer, Path(scratch))
+        if "command" in only:
+            command_speed.report(model, photos, Path(scratch))
+    if "training" in only:
+        training_speed.report(workspace)
+    if "pipeline" in only:
+        pipeline(workspace)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("workspace", type=Path)
+    parser.add_argument("peer", nargs="?")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    main(**vars(parser.parse_args()))
