@@ -1,25 +1,36 @@
 """Every speed ratio, for the model and the test photos of a trained workspace.
 
-python benchmarks/speed.py WORKSPACE [PEER] [--only PART ...]
+python benchmarks/speed.py WORKSPACE [PEER] [--only PART]...
 """
 
-import argparse
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from enum import StrEnum, auto
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import command_speed
 import python_speed
 import training_speed
+import typer
 from PIL import Image
 from timing import milliseconds
 
 from emb3dm.data.samples import read_samples
 from emb3dm.stages.graph import PATHS, STAGES
 
-PARTS = ("python", "command", "training", "pipeline")
+
+class Part(StrEnum):
+    PYTHON = auto()
+    COMMAND = auto()
+    TRAINING = auto()
+    PIPELINE = auto()
+
+
+def photos(workspace: Path) -> list[Image.Image]:
+    test = (each for each in read_samples(workspace / PATHS["evaluation_set"]) if each.split == "test")
+    return [Image.fromarray(each.read(workspace / "data")[1].numpy()) for each in test]
 
 
 def pipeline(workspace: Path) -> None:
@@ -34,23 +45,18 @@ def pipeline(workspace: Path) -> None:
     )
 
 
-def main(workspace: Path, peer: str | None, only: Sequence[str]) -> None:
-    model, samples = workspace / PATHS["model"], read_samples(workspace / PATHS["evaluation_set"])
-    photos = [Image.fromarray(each.read(workspace / "data")[1].numpy()) for each in samples if each.split == "test"]
+def main(workspace: Path, peer: Annotated[str | None, typer.Argument()] = None, only: list[Part] | None = None) -> None:
+    model, parts = workspace / PATHS["model"], only or list(Part)
     with tempfile.TemporaryDirectory() as scratch:
-        if "python" in only:
-            python_speed.report(model, photos[0], peer, Path(scratch))
-        if "command" in only:
-            command_speed.report(model, photos, Path(scratch))
-    if "training" in only:
+        if Part.PYTHON in parts:
+            python_speed.report(model, photos(workspace)[0], peer, Path(scratch))
+        if Part.COMMAND in parts:
+            command_speed.report(model, photos(workspace), Path(scratch))
+    if Part.TRAINING in parts:
         training_speed.report(workspace)
-    if "pipeline" in only:
+    if Part.PIPELINE in parts:
         pipeline(workspace)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("workspace", type=Path)
-    parser.add_argument("peer", nargs="?")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    main(**vars(parser.parse_args()))
+    typer.run(main)

@@ -1,14 +1,15 @@
 """What unpaired images are worth: four ways to spend about the time of STEPS steps of the full method.
 
-python benchmarks/unpaired.py WORKSPACE STEPS [SEED]
+python benchmarks/unpaired.py WORKSPACE STEPS [--only ARM]... [--seed N]
 """
 
-import sys
 import tempfile
+from enum import StrEnum, auto
 from pathlib import Path
 
 import numpy as np
 import torch
+import typer
 from arms import Bench, in_both_stages, lengths
 from torch.nn import functional as F
 
@@ -17,10 +18,20 @@ from emb3dm.config.schema import Params
 from emb3dm.data.cache import variants
 from emb3dm.data.store import write_store
 from emb3dm.data.synthesis import add_haze
+from emb3dm.restore.dehazer import Dehazer
 
 EM_ROUNDS = 2
 EM_COST = 1.17
 """The teacher's passes make stage 1 this much slower, so it gets that many fewer steps."""
+STAGE1_COST = 1.5
+"""The controls get this many steps for each of stage 1, which is slower, is compiled apart and makes pseudo-labels."""
+
+
+class Arm(StrEnum):
+    PAIRS = auto()
+    SYNTHETIC = auto()
+    FULL = auto()
+    EM = auto()
 
 
 def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
@@ -41,42 +52,40 @@ def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
     return bench.scratch / "synthetic"
 
 
-def main(workspace: str, steps: str, seed: str = "0") -> None:
+def settings(arm: Arm, steps: int) -> list[str]:
+    """The controls spend all their time on dehazing, and keep every augmentation that pairs allow."""
     preset = Params()
-    first = int(steps) * preset.train_stage1.steps // (preset.train_stage1.steps + preset.train_stage2.steps)
-    second = int(steps) - first
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(workspace), Path(scratch))
+    first = steps * preset.train_stage1.steps // (preset.train_stage1.steps + preset.train_stage2.steps)
+    second = steps - first
+    control = lengths(1, second + round(first * STAGE1_COST))
+    return {
+        Arm.PAIRS: [*control, "train_stage2.real_share=1"],
+        Arm.SYNTHETIC: control,
+        Arm.FULL: lengths(first, second),
+        Arm.EM: [*lengths(round(first / EM_COST), second), f"train_stage1.em_rounds={EM_ROUNDS}"],
+    }[arm]
 
-        def params(*settings: str) -> Params:
-            return bench.params(*settings, *in_both_stages("compile_from=1", f"seed={seed}"))
 
-        def report(name: str, used: Params, latents: Path, *stages: Path) -> None:
-            dehazers = [bench.dehazer(used, latents, stage) for stage in stages]
-            scores = [(bench.psnr(dehazer, "val"), bench.test(dehazer)) for dehazer in dehazers]
-            each = "; ".join(f"validation {validation:.2f}, test {test}" for validation, test in scores)
-            print(f"{name}: {max(scores)[1]} in {bench.training_seconds / 60:.1f} core-minutes ({each})", flush=True)
-            bench.training_seconds = 0
+def trained(bench: Bench, arm: Arm, params: Params) -> list[Dehazer]:
+    """Each stage's model, for validation to choose from."""
+    if arm in (Arm.FULL, Arm.EM):
+        latents = bench.latents(params, bench.samples())
+        stages = [bench.stage1(params, latents), bench.stage2(params, latents, bench.pseudo(params, latents))]
+    else:
+        latents = bench.latents(params, [sample for sample in bench.samples() if sample.is_pair])
+        stages = [bench.stage2(params, latents, synthetic_pairs(bench, params, latents))]
+    return [bench.dehazer(params, latents, stage) for stage in stages]
 
-        def semi_supervised(name: str, *settings: str) -> float:
-            """Returns its time, in steps of its stage 2."""
-            full = params(*settings)
-            latents = bench.latents(full, bench.samples())
-            stage1, pseudo, before = bench.stage1(full, latents), bench.pseudo(full, latents), bench.training_seconds
-            stage2, seconds = bench.stage2(full, latents, pseudo), bench.training_seconds
-            report(name, full, latents, stage1, stage2)
-            return second * seconds / (seconds - before)
 
-        total = round(semi_supervised("the full method", *lengths(first, second)))
-        # The controls spend all that time on dehazing, and keep every augmentation that pairs allow.
-        mixed, alone = params(*lengths(1, total)), params(*lengths(1, total), "train_stage2.real_share=1")
-        pairs = bench.latents(alone, [sample for sample in bench.samples() if sample.is_pair])
-        synthetic = synthetic_pairs(bench, mixed, pairs)
-        report(f"with synthetic haze, {total} steps", mixed, pairs, bench.stage2(mixed, pairs, synthetic))
-        report(f"pairs alone, {total} steps", alone, pairs, bench.stage2(alone, pairs, synthetic))
-        shorter = lengths(round(first / EM_COST), second)
-        semi_supervised("with EM rounds", *shorter, f"train_stage1.em_rounds={EM_ROUNDS}")
+def main(workspace: Path, steps: int, only: list[Arm] | None = None, seed: int = 0) -> None:
+    for arm in only or Arm:
+        with tempfile.TemporaryDirectory() as scratch:
+            bench = Bench(workspace, Path(scratch))
+            params = bench.params(*settings(arm, steps), *in_both_stages("compile_from=1", f"seed={seed}"))
+            scores = [(bench.psnr(dehazer, "val"), bench.test(dehazer)) for dehazer in trained(bench, arm, params)]
+        each = "; ".join(f"validation {validation:.2f}, test {test}" for validation, test in scores)
+        print(f"{arm}: {max(scores)[1]} in {bench.training_seconds / 60:.1f} core-minutes ({each})", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    typer.run(main)
