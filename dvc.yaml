@@ -92,6 +92,7 @@ stages:
     - src/emb3dm/nn/rdc.py
     - src/emb3dm/processes.py
     - src/emb3dm/progress.py
+    - src/emb3dm/replay.py
     - src/emb3dm/stages/codec.py
     - src/emb3dm/storage.py
     - src/emb3dm/training/autoencoding.py
@@ -102,6 +103,7 @@ stages:
     - src/emb3dm/training/loop.py
     - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
+    - src/emb3dm/training/replaying.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
     outs:
@@ -178,6 +180,7 @@ stages:
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
     - src/emb3dm/progress.py
+    - src/emb3dm/replay.py
     - src/emb3dm/stages/train_stage1.py
     - src/emb3dm/storage.py
     - src/emb3dm/training/augment.py
@@ -191,6 +194,7 @@ stages:
     - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/overlays.py
+    - src/emb3dm/training/replaying.py
     - src/emb3dm/training/stage1.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
@@ -264,6 +268,7 @@ stages:
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
     - src/emb3dm/progress.py
+    - src/emb3dm/replay.py
     - src/emb3dm/stages/train_stage2.py
     - src/emb3dm/storage.py
     - src/emb3dm/training/augment.py
@@ -277,6 +282,7 @@ stages:
     - src/emb3dm/training/muon.py
     - src/emb3dm/training/objective.py
     - src/emb3dm/training/overlays.py
+    - src/emb3dm/training/replaying.py
     - src/emb3dm/training/stage2.py
     - src/emb3dm/training/zero.py
     - src/emb3dm/weights.py
@@ -338,6 +344,7 @@ stages:
     - src/emb3dm/nn/unet.py
     - src/emb3dm/processes.py
     - src/emb3dm/progress.py
+    - src/emb3dm/replay.py
     - src/emb3dm/restore/dehazer.py
     - src/emb3dm/restore/detail.py
     - src/emb3dm/restore/kinds.py
@@ -407,6 +414,7 @@ stages:
     - src/emb3dm/registry/packaging.py
     - src/emb3dm/registry/pyfunc.py
     - src/emb3dm/registry/tracking.py
+    - src/emb3dm/replay.py
     - src/emb3dm/restore/dehazer.py
     - src/emb3dm/restore/detail.py
     - src/emb3dm/restore/kinds.py

@@ -16,6 +16,7 @@ from emb3dm.data.store import Store, write_store
 from emb3dm.files import write_json
 from emb3dm.stages.graph import PATHS
 from emb3dm.training.engine import Engine
+from emb3dm.training.loop import engine_for
 from emb3dm.training.objective import Objective
 from emb3dm.training.stage1 import Stage1Objective
 from emb3dm.training.stage2 import Stage2Objective
@@ -32,16 +33,16 @@ def made_up_cache(folder: Path, params: Params) -> LatentCache:
     return LatentCache(folder)
 
 
-def compare(label: str, config: Training, objective: Callable[[], Objective]) -> None:
+def compare(label: str, config: Training, objective: Callable[[], Objective], rounds: int = 20) -> None:
     steps = count()
 
     def step(engine: Engine) -> None:
         engine.step(next(steps), 1e-5)
 
-    plain, ours = (Engine(objective(), config.model_copy(update={"precision": each})) for each in ("fp32", "auto"))
+    plain, ours = Engine(objective(), config.model_copy(update={"precision": "fp32"})), engine_for(objective(), config)
     ours.compile()
     works: dict[str, Callable[[], object]] = {"plain": partial(step, plain), "ours": partial(step, ours)}
-    times = milliseconds(works | {"data": lambda: list(ours.micro_batches(next(steps)))}, rounds=20, repeats=20)
+    times = milliseconds(works | {"data": lambda: ours.batch(next(steps))}, rounds, repeats=20)
     print(
         f"training, {label}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "
         f"eager fp32 ({times['plain']:.1f} ms); drawing the batch is {times['data'] / times['ours']:.1%} of it"
@@ -53,7 +54,8 @@ def report_preset(name: str) -> None:
     params = preset(name)
     with tempfile.TemporaryDirectory() as scratch:
         cache, config = made_up_cache(Path(scratch), params), params.train_stage2
-        compare(name, config, partial(Stage2Objective, config, params.network, params.bridge, cache, cache.paired))
+        objective = partial(Stage2Objective, config, params.network, params.bridge, cache, cache.paired)
+        compare(name, config, objective, rounds=3)
 
 
 def report(workspace: Path) -> None:

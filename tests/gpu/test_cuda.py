@@ -1,16 +1,22 @@
 """What only a CUDA card can show. On one, the other tests use it too."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 import torch
 
 from emb3dm import Dehazer
+from emb3dm.codecs.catalog import new_codec
+from emb3dm.data.pixels import to_batch
+from emb3dm.data.store import Store, write_store
 from emb3dm.processes import free_port
+from emb3dm.training.autoencoding import CodecObjective
 from emb3dm.training.engine import Engine
+from emb3dm.training.replaying import ReplayingEngine
 from emb3dm.training.stage1 import Stage1Objective
-from tests.helpers import ROOT, hazed, scene, shell, tiny
+from tests.helpers import ROOT, hazed, save_autoencoder, scene, shell, tiny
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -23,15 +29,45 @@ def stage1(cache, *settings):
 
 
 def losses(engine):
+    """The learning rate changes at every step, as a recording must let it."""
     values = []
     for step in range(STEPS):
         engine.objective.begin(step, STEPS, engine.objective.model)
-        values.append(engine.step(step, 2e-3))
+        values.append(engine.step(step, 1e-3 * (1 + step % 3)))
     return torch.stack(values)
 
 
+def assert_replaying_changes_nothing(make):
+    plain, replaying = Engine(*make()), ReplayingEngine(*make())
+    torch.testing.assert_close(losses(replaying), losses(plain), rtol=5e-3, atol=0)
+    assert len(replaying.replay.recordings) == 1
+
+
+@pytest.mark.parametrize("setting", ["em_rounds=1", "accumulate=2", "precision=bf16", "optimizer=adamw"])
+def test_replayed_training_follows_plain_training(cache, setting):
+    assert_replaying_changes_nothing(lambda: stage1(cache, setting))
+
+
+@pytest.mark.parametrize("kind", ["vqgan", "VQModel", "AutoencoderKL"])
+def test_so_does_a_codecs_when_its_discriminator_joins(tmp_path, kind):
+    settings = ["codec.kind=vqgan"]
+    if kind != "vqgan":
+        save_autoencoder(tmp_path / "source", kind)
+        settings = ["codec.kind=pretrained", f"codec.source={tmp_path / 'source'}"]
+    training = "steps=16", "crop=8", "precision=fp32", "adversarial_weight=0.1"
+    config = tiny(*settings, *(f"codec.training.{setting}" for setting in training)).codec
+    write_store(tmp_path / "images", (to_batch(torch.from_numpy(scene(seed))) for seed in range(4)))
+    images = Store(tmp_path / "images")
+
+    def make():
+        torch.manual_seed(0)
+        return CodecObjective(new_codec(config), config.training, images, images), config.training
+
+    assert_replaying_changes_nothing(make)
+
+
 def test_a_training_step_does_not_wait_for_the_card(cache):
-    engine = Engine(*stage1(cache))
+    engine = ReplayingEngine(*stage1(cache))
     losses(engine)
     torch.cuda.set_sync_debug_mode("error")
     try:
@@ -68,3 +104,17 @@ def test_the_card_gives_the_cpus_picture(model, size, dtype):
     on_card, on_cpu = (Dehazer.load(model, device)(hazy) for device in ("cuda", "cpu"))
     assert on_card.dtype == dtype
     assert np.abs(on_card.astype(np.float32) - on_cpu).max() <= 2 * white / 255
+
+
+def test_replays_give_each_thread_its_own_picture_in_any_mode(model):
+    photos = [hazed(scene(seed, 48, (56, 90)[seed % 2])) for seed in range(24)]
+    expected, dehazer = [Dehazer.load(model)(photo) for photo in photos], Dehazer.load(model)
+
+    def dehazed(index):
+        with torch.cuda.stream(torch.cuda.Stream()), torch.inference_mode(index < 8), torch.autocast("cuda"):
+            return dehazer(photos[index])
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(map(np.array_equal, pool.map(dehazed, range(len(photos))), expected))
+    assert len(dehazer.replay.recordings) == 2
+    assert np.array_equal(dehazer(photos[0], steps=3), Dehazer.load(model)(photos[0], steps=3))

@@ -91,7 +91,7 @@ def test_a_trained_model_brightens_only_dim_fog_that_it_dehazes(trained, cache):
 
 
 def test_dim_fog_walks_the_bridge_with_the_noise_that_training_had(model):
-    dehazer = Dehazer.load(model).changed(stochastic=True, steps=4)
+    dehazer = Dehazer.load(model, "cpu").changed(stochastic=True, steps=4)
     typical = dehazer.model.predictor("dehaze").exposure.typical
     bright = CODEC.encode(fog(typical))
     dim = (bright + black(bright)) / 2

@@ -42,7 +42,7 @@ def test_every_mode_removes_haze(model, settings, working_size):
 
 
 def test_a_prediction_below_black_leaves_a_shadow_its_texture(model):
-    dehazer = Dehazer.load(model).changed(radius=0)
+    dehazer = Dehazer.load(model, "cpu").changed(radius=0)
     dehazer.model.codec = codec = PoolCodec(4, extremes=True)
     shadow = (40 + 6 * (torch.arange(32) % 2)).to(torch.uint8)[:, None, None].expand(32, 32, 3)
     overshot = codec.encode(shadow.movedim(2, 0)[None] / 255 - 0.25)

@@ -101,7 +101,8 @@ for start in (1, "null"):
     objective, config = stage1(LatentCache(Path({str(trained)!r}, "artifacts/latents")), *settings)
     print("loss", train("stage", objective, config)[-1][1])
 """
-    printed = shell(sys.executable, "-c", script, cwd=ROOT, **({"CXX": compiler} if compiler else {}))
+    without = {"CXX": compiler, "CUDA_VISIBLE_DEVICES": ""}  # a GPU's kernels need no C++ compiler
+    printed = shell(sys.executable, "-c", script, cwd=ROOT, **(without if compiler else {}))
     compiled, eager = map(float, re.findall(r"^loss (\S+)$", printed, re.MULTILINE))
     assert compiled == pytest.approx(eager, rel=1e-3)
     assert ("is not compiled" in printed) == bool(compiler or not shutil.which("g++"))

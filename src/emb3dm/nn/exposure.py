@@ -70,7 +70,8 @@ class Exposure(NamedTuple):
         brightest area has texture, the scene is dark and the airlight out of sight.
         """
         colour, roughness = airlight(hazy)
-        dimmest, typical = colour.new_tensor(self)
+        # Filled on the device, since a CUDA graph cannot record a copy from the host.
+        dimmest, typical = (torch.stack([colour.new_full((), level) for level in levels]) for levels in self)
         dimness = ((1 - (colour / dimmest).amin(1)) / DIM_RAMP).clamp(0, 1)
         share = (dimness * (2 - 2 * roughness / ROUGH).clamp(0, 1))[:, None]
         gains = (1 + share * (typical / colour - 1)).clamp(1.0, MOST_GAIN).repeat(1, hazy.shape[1] // 3)

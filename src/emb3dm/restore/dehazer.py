@@ -17,6 +17,7 @@ from emb3dm.data.pixels import from_batch, to_batch
 from emb3dm.device import best_device, place, reuse_freed_memory
 from emb3dm.locate import model_folder
 from emb3dm.nn.predictor import Direction
+from emb3dm.replay import Replayer
 from emb3dm.restore.detail import apply_maps, fit_maps, sparing_shadows
 from emb3dm.restore.kinds import Picture, transform
 from emb3dm.restore.model import Model
@@ -36,7 +37,9 @@ class Dehazer:
         self.device = torch.device(device) if device else best_device()
         self.model = place(model, self.device).eval()
         # On a CPU, one at a time is as fast, and gives the same bits in any batch.
-        self.batch_size = GPU_BATCH if self.device.type == "cuda" and model.codec.working_size else 1
+        small_on_gpu = self.device.type == "cuda" and model.codec.working_size
+        self.batch_size = GPU_BATCH if small_on_gpu else 1
+        self.replay = Replayer() if small_on_gpu else None
         self.bridge = BrownianBridge(model.bridge.timesteps, model.bridge.variance_factor)
 
     @classmethod
@@ -68,14 +71,17 @@ class Dehazer:
     ) -> list[Tensor]:
         """Images of one size. Noise is drawn for each alone, so that none depends on its place in a batch."""
         self.check_steps(steps)
-        size, results = 1 if seed is not None or self.model.restore.stochastic else self.batch_size, []
+        noisy, results = seed is not None or self.model.restore.stochastic, []
+        size, cross = 1 if noisy else self.batch_size, partial(self.cross, direction=direction, steps=steps, seed=seed)
+        if self.replay and not noisy:
+            cross = partial(self.replay, cross, (direction, steps, self.model.restore))
         with torch.autocast(self.device.type, enabled=False):  # a caller's bf16 would band the sky
             for first in range(0, len(images), size):
                 # PyTorch has few kernels for uint16 off the CPU, and MPS has none for float64.
                 moves = self.device.type == "cuda" and images[0].dtype != torch.uint16
                 batch = [pixels.to(self.device) if moves else pixels for pixels in images[first : first + size]]
                 source = self.encode(*batch)
-                latents = zip(source.split(1), self.cross(source, direction, steps, seed).split(1), strict=True)
+                latents = zip(source.split(1), cross(end=source).split(1), strict=True)
                 results += [self.render(pixels, *ends) for pixels, ends in zip(batch, latents, strict=True)]
         return [result.to(images[0].device) for result in results]
 

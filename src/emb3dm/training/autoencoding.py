@@ -48,6 +48,9 @@ class CodecObjective(Objective):
     def begin(self, step: int, steps: int, averaged: nn.Module) -> None:
         self.adversarial = self.config.adversarial_weight > 0 and 2 * step >= steps
 
+    def mode(self) -> object:
+        return self.adversarial
+
     def example(self, rng: np.random.Generator) -> Example:
         return {"image": self.train_images.crop(rng, self.size, flip=True)[0]}
 

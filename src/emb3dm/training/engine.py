@@ -37,17 +37,23 @@ class Engine:
     def compile(self) -> None:
         compile_if_possible(self.objective, self.device)
 
-    def micro_batches(self, step: int) -> Iterator[Batch]:
-        """This process's share of the step's batch, in `accumulate` parts."""
-        parts, size = self.config.accumulate, self.config.batch_size // (self.config.accumulate * world_size())
-        for part in range(rank() * parts, (rank() + 1) * parts):
-            yield self.objective.batch(self.config.seed, step, range(part * size, (part + 1) * size), self.device)
+    def batch(self, step: int) -> Batch:
+        """This process's share of the step's batch."""
+        size = self.config.batch_size // world_size()
+        return self.objective.batch(self.config.seed, step, range(rank() * size, (rank() + 1) * size), self.device)
+
+    def set_learning_rate(self, rate: float | Tensor) -> None:
+        for group in (*self.optimizer.param_groups, *self.muon.param_groups):
+            group["lr"] = rate
 
     def step(self, step: int, learning_rate: float) -> Tensor:
         """Take one optimiser step. The loss stays on the device, so that nothing waits for it."""
-        for group in (*self.optimizer.param_groups, *self.muon.param_groups):
-            group["lr"] = learning_rate
-        losses = self.descend(self.micro_batches(step))
+        self.set_learning_rate(learning_rate)
+        return self.update(self.batch(step))
+
+    def update(self, batch: Batch) -> Tensor:
+        parts = zip(*(values.chunk(self.config.accumulate) for values in batch.values()), strict=True)
+        losses = self.descend(dict(zip(batch, part, strict=True)) for part in parts)
         self.muon.step()
         self.muon.zero_grad()
         return torch.stack(losses).mean()

@@ -9,13 +9,14 @@ import torch
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from emb3dm.config.schema import Training
-from emb3dm.device import mixed_precision, place
+from emb3dm.device import best_device, mixed_precision, place
 from emb3dm.errors import UserError, needs_extra
 from emb3dm.processes import PREEMPTED, is_leader, on_sigterm, world_size
 from emb3dm.progress import track
 from emb3dm.training.checkpoint import load_checkpoint, save_checkpoint
 from emb3dm.training.engine import Engine
 from emb3dm.training.objective import Objective
+from emb3dm.training.replaying import ReplayingEngine
 
 Log = Callable[[int, float, float], None]
 """Receives each validation's step, mean training loss and score."""
@@ -42,10 +43,9 @@ def learning_rate(config: Training, step: int, steps: int) -> float:
     return config.learning_rate * min((step + 1) / (0.03 * steps), 1, (steps - step) / (0.6 * steps))
 
 
-def _engine(name: str, objective: Objective, config: Training) -> Engine:
-    config.check_processes(name, world_size())
+def engine_for(objective: Objective, config: Training) -> Engine:
     if world_size() == 1:
-        return Engine(objective, config)
+        return (ReplayingEngine if best_device().type == "cuda" else Engine)(objective, config)
     with needs_extra("deepspeed"):
         from emb3dm.training.zero import ZeroEngine
     return ZeroEngine(objective, config)
@@ -65,7 +65,8 @@ def train(
     if saved:
         objective.load_state_dict(saved.pop("objective"))
         average.load_state_dict(saved.pop("average"))
-    engine = _engine(name, objective, config)
+    config.check_processes(name, world_size())
+    engine = engine_for(objective, config)
     if config.compile_from is not None and steps >= config.compile_from:
         engine.compile()
     place(average, engine.device)

@@ -47,13 +47,14 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         for group in (group for group in self.param_groups if group["params"]):
-            directions = []
-            for weight in group["params"]:
+            weights, rate = group["params"], group["lr"]  # on a GPU, the rate is a tensor
+            for weight in weights:
                 if not (state := self.state[weight]):
                     state["momentum"] = torch.zeros_like(weight)
-                momentum = state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
-                directions.append(as_matrix(weight.grad.lerp_(momentum, MOMENTUM)))
-            kept = 1 - group["lr"] * group["weight_decay"]
-            for weight, left, direction in zip(group["params"], orthogonalisers(directions), directions, strict=True):
-                rate = group["lr"] * ADAM_RMS * max(direction.shape) ** 0.5
-                as_matrix(weight).addmm_(left, direction, beta=kept, alpha=-rate)
+            momenta, gradients = [self.state[each]["momentum"] for each in weights], [each.grad for each in weights]
+            torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+            torch._foreach_lerp_(gradients, momenta, MOMENTUM)
+            torch._foreach_mul_(weights, 1 - rate * group["weight_decay"])
+            directions = [as_matrix(gradient) for gradient in gradients]
+            for weight, left, direction in zip(weights, rate * orthogonalisers(directions), directions, strict=True):
+                as_matrix(weight).addmm_(left, direction, alpha=-ADAM_RMS * max(direction.shape) ** 0.5)

@@ -31,6 +31,10 @@ class Objective(nn.Module, ABC):
     def begin(self, step: int, steps: int, averaged: nn.Module) -> None:
         """Called before each step, with the averaged weights of `model`."""
 
+    def mode(self) -> object:
+        """Whatever `begin` sets that makes `forward` run other operations."""
+        return None
+
     @abstractmethod
     def example(self, rng: np.random.Generator) -> Example:
         """One training example, drawn with `rng` and nothing else."""

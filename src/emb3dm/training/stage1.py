@@ -41,6 +41,9 @@ class Stage1Objective(BridgeObjective):
         if phase != self.phase(step - 1, steps):
             self.teacher.load_state_dict(averaged.state_dict())
 
+    def mode(self) -> object:
+        return self.learning
+
     def steps(self, rng: np.random.Generator, dehaze: bool) -> tuple[int, int]:
         step = self.timestep(rng, self.config.corner_share)
         return (step, 0) if dehaze else (0, step)
