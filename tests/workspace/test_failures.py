@@ -22,6 +22,8 @@ from tests.helpers import TINY_OPTIONS, contents, shell, tiny, write_pairs
 from tests.servers import running, wait_until
 
 LONGER = ["train_stage1.steps=300", "train_stage1.max_epochs=null"]
+DVC_LOCKS = {".dvc/tmp/rwlock": "Unable to read RWLock-file", "dvc.lock": "dvc.lock' validation failed"}
+"""DVC empties these to rewrite them, so a kill can leave them so. The manual gives its message, and the cure."""
 
 
 def results(workspace):
@@ -92,16 +94,18 @@ def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(tmp_path):
             wait_until(lambda name=name: f"> emb3dm stage {name}" in process.log.read_text(), process)
             time.sleep(rng.uniform(0.5, 1) * (end - start))  # the first half is spent on imports
         assert process.returncode in (0, -9), process.log.read_text()
-        if (lock := killed / "dvc.lock").exists() and not lock.stat().st_size:
-            lock.unlink()  # DVC empties it to rewrite it; the manual gives this cure
+        for lock in map(killed.joinpath, DVC_LOCKS):
+            if lock.exists() and not lock.stat().st_size:
+                lock.unlink()
     shell("dvc", "repro", cwd=killed)
     assert results(killed) == results(alone)
     client = MlflowClient(f"sqlite:///{killed}/mlflow.db")
     assert client.get_model_version_by_alias("emb3dm", "challenger").status == "READY"
 
-    (killed / "dvc.lock").write_text("")
-    assert "dvc.lock' validation failed" in shell("dvc", "repro", cwd=killed, status=255)
-    (killed / "dvc.lock").unlink()
+    for name, message in DVC_LOCKS.items():
+        (killed / name).write_text("")
+        assert message in shell("dvc", "repro", cwd=killed, status=255)
+        (killed / name).unlink()
     shell("dvc", "repro", cwd=killed)
     assert results(killed) == results(alone)
 
