@@ -6,7 +6,7 @@ python benchmarks/speed.py WORKSPACE [PEER] [--only PART]...
 import subprocess
 import tempfile
 from enum import StrEnum, auto
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +28,7 @@ class Part(StrEnum):
     PIPELINE = auto()
 
 
+@cache
 def photos(workspace: Path) -> list[Image.Image]:
     test = (each for each in read_samples(workspace / PATHS["evaluation_set"]) if each.split == "test")
     return [Image.fromarray(each.read(workspace / "data")[1].numpy()) for each in test]
