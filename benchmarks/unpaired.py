@@ -16,6 +16,7 @@ from torch.nn import functional as F
 from emb3dm.codecs.catalog import load_codec
 from emb3dm.config.schema import Params
 from emb3dm.data.cache import variants
+from emb3dm.data.samples import Sample
 from emb3dm.data.store import write_store
 from emb3dm.data.synthesis import add_haze
 from emb3dm.restore.dehazer import Dehazer
@@ -34,20 +35,20 @@ class Arm(StrEnum):
     EM = auto()
 
 
-def synthetic_pairs(bench: Bench, params: Params, latents: Path) -> Path:
-    """Each variant of each unpaired clear image under its own haze: a depth that rises up the picture, with hills."""
+def synthetic_pairs(bench: Bench, params: Params, latents: Path, clear: list[Sample]) -> Path:
+    """Each variant of each `clear` image under its own haze: a depth that rises up the picture, with hills."""
     codec, rng = load_codec(latents / "codec"), np.random.default_rng(params.train_stage2.seed)
-    photos = (sample.read(bench.workspace / "data")[0] for sample in bench.samples() if not sample.hazy)
+    photos = (sample.read(bench.workspace / "data")[0] for sample in clear)
 
-    def pair(clear: torch.Tensor, number: int) -> torch.Tensor:
+    def pair(photo: torch.Tensor, number: int) -> torch.Tensor:
         coarse = torch.linspace(1, 0.3, 5)[:, None] * torch.from_numpy(rng.uniform(0.6, 1.4, (1, 1, 5, 5))).float()
-        depth = F.interpolate(coarse, clear.shape[:2], mode="bilinear", align_corners=True)[0, 0]
-        hazy = add_haze(clear, depth, rng.uniform(0.2, 1.2), torch.full((3,), rng.uniform(0.8, 1)))
+        depth = F.interpolate(coarse, photo.shape[:2], mode="bilinear", align_corners=True)[0, 0]
+        hazy = add_haze(photo, depth, rng.uniform(0.2, 1.2), torch.full((3,), rng.uniform(0.8, 1)))
         return codec.encode(
-            list(variants([clear, hazy], codec, params.cache_latents, int(rng.integers(2**31))))[number]
+            list(variants([photo, hazy], codec, params.cache_latents, int(rng.integers(2**31))))[number]
         )
 
-    records = (pair(clear, number) for clear in photos for number in range(params.cache_latents.variants))
+    records = (pair(photo, number) for photo in photos for number in range(params.cache_latents.variants))
     write_store(bench.scratch / "synthetic" / "pairs", records)
     return bench.scratch / "synthetic"
 
@@ -73,7 +74,8 @@ def trained(bench: Bench, arm: Arm, params: Params) -> list[Dehazer]:
         stages = [bench.stage1(params, latents), bench.stage2(params, latents, bench.pseudo(params, latents))]
     else:
         latents = bench.latents(params, [sample for sample in bench.samples() if sample.is_pair])
-        stages = [bench.stage2(params, latents, synthetic_pairs(bench, params, latents))]
+        clear = [sample for sample in bench.samples() if arm is Arm.SYNTHETIC and not sample.hazy]
+        stages = [bench.stage2(params, latents, synthetic_pairs(bench, params, latents, clear))]
     return [bench.dehazer(params, latents, stage) for stage in stages]
 
 
