@@ -1,6 +1,6 @@
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from emb3dm import Dehazer
@@ -14,6 +14,8 @@ from tests.helpers import randomised, scene
 
 
 @given(st.integers(1, 90), st.integers(1, 90))
+@example(1, 33)
+@example(34, 57)
 def test_tiles_that_disagree_fade_into_each_other(height, width):
     levels = iter([0.0, 1.0, 1.0] * 9)
     result = tiled(lambda part: part + next(levels), torch.zeros(1, 1, 4 * height, 4 * width), 32, 4, 4)

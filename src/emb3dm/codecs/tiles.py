@@ -9,10 +9,15 @@ from torch import Tensor
 from emb3dm.grid import window_starts
 
 
-def _weights(length: int, overlap: int, like: Tensor) -> Tensor:
-    """Near zero in the outer quarter of the overlap, where a tile's padding shows, and then rising to 1."""
-    position = torch.arange(length, device=like.device) + 0.5
-    return (2 * torch.minimum(position, length - position) / overlap - 0.5).clamp(1e-4, 1)
+def _weights(span: slice, whole: int, overlap: int, like: Tensor) -> Tensor:
+    """Near zero in the outer quarter of the overlap, where a tile's padding shows, and then rising to 1.
+
+    A tile does not fade at the image's own edge, or one that starts just inside it would cut in at once.
+    """
+    first = span.start if span.start else -overlap
+    last = span.stop if span.stop < whole else whole + overlap
+    position = torch.arange(whole, device=like.device)[span] + 0.5
+    return (2 * torch.minimum(position - first, last - position) / overlap - 0.5).clamp(1e-4, 1)
 
 
 def tiled(function: Callable[[Tensor], Tensor], values: Tensor, side: int, unit_in: int, unit_out: int) -> Tensor:
@@ -29,7 +34,8 @@ def tiled(function: Callable[[Tensor], Tensor], values: Tensor, side: int, unit_
         )
         part = function(values[given])
         total = values.new_zeros(*part.shape[:2], *weight.shape) if total is None else total
-        blend = torch.outer(*(_weights(length, overlap * unit_out, part) for length in part.shape[2:]))
+        spans = zip(made[1:], weight.shape, strict=True)
+        blend = torch.outer(*(_weights(span, whole, overlap * unit_out, part) for span, whole in spans))
         total[made] += part * blend
         weight[made] += blend
     assert total is not None
