@@ -57,6 +57,13 @@ def test_the_names_of_parts():
     assert {name: part_of(Path(name, "hazy/1.png")) for name in parts} == parts
 
 
+def test_a_folder_that_only_names_a_part_outweighs_one_that_has_the_word():
+    parts = {"test/train station": "test", "RESIDE_train/test_gt": "test", "train/val": "val", "Test Set/val b": "test"}
+    assert {name: part_of(Path(name, "1.png")) for name in parts} == parts
+    with pytest.raises(UserError, match=r"SOTS_test/train station/1\.png name both test and train"):
+        part_of(Path("SOTS_test/train station/1.png"))
+
+
 def test_a_name_that_is_not_utf_8_is_named(tmp_path):
     (tmp_path / "caf\udce9.png").touch()
     with pytest.raises(UserError, match=r"(?s)not UTF-8.*caf"):

@@ -125,3 +125,31 @@ def test_looks_survive_resizing_and_haze():
         for i, image in enumerate(images)
     ]
     assert [set(linked) for linked in neighbours(samples, samples)] == [{0, 1, 2}] * 3 + [{3}]
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_looks_survive_mirrors_and_quarter_turns(turn):
+    images = [scene(1), np.array(Image.fromarray(hazed(scene(1))).transpose(turn)), scene(2)]
+    samples = [Sample(hazy_look=look(to_batch(torch.from_numpy(image), (SIDE, SIDE))[0])) for image in images]
+    assert [set(linked) for linked in neighbours(samples, samples)] == [{0, 1}, {0, 1}, {2}]
+
+
+@given(st.permutations(range(20)), st.integers(15, 20))
+def test_pictures_that_are_saved_again_under_each_others_names_keep_their_sides(order, count):
+    def sides(outcome):
+        return {(sample.hazy_look, sample.split == "test") for sample in outcome.samples}
+
+    before = split([pair(number) for number in range(20)], Split())
+    test = {number for number in range(20) if f"s{number}" in scenes(before, "test")}
+    kept = [number for place, number in enumerate(order) if place < count or number in test]
+    again = [pair(100 + number, name=f"s{place}", like=number) for place, number in enumerate(kept)]
+    after = split(again, Split(), before.history)
+    assert sides(after) <= sides(before) and len(scenes(after, "test", "val", "paired")) == len(kept)
+    assert split(again, Split(), after.history).samples == after.samples
+
+
+def test_a_picture_that_is_replaced_under_its_name_keeps_its_side(first):
+    samples, before, test, _ = first
+    others = [sample for sample in samples if sample.scene != f"s{test}"]
+    after = split([*others, pair(99, name=f"s{test}")], Split(), before.history)
+    assert scenes(after, "test") == scenes(before, "test")

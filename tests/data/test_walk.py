@@ -3,7 +3,7 @@ from tests.helpers import save, scene
 
 
 def test_finding_skips_litter_and_link_loops(tmp_path):
-    for name in ("a/1.PNG", "__MACOSX/a/1.png"):
+    for name in ("a/1.PNG", "__MACOSX/a/1.png", "a/@eaDir/1.PNG/SYNOPHOTO_THUMB_M.jpg", "#recycle/2.png"):
         save(tmp_path / name, scene(0))
     for name in ("a/._1.png", "Thumbs.db", ".DS_Store", "notes.txt"):
         (tmp_path / name).touch()

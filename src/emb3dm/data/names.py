@@ -5,6 +5,8 @@ import unicodedata
 from functools import cache
 from pathlib import Path
 
+from emb3dm.errors import UserError
+
 SIDES = {
     **dict.fromkeys(("hazy", "haze", "foggy", "input", "inputs"), "hazy"),
     **dict.fromkeys(("clear", "clean", "gt", "groundtruth", "target", "targets"), "clear"),
@@ -30,10 +32,14 @@ def named_part(name: str) -> str:
     return parts.pop() if len(parts) == 1 else ""
 
 
+def _other_words(name: str) -> str:
+    return "".join(word for word in words(name) if word not in FILLER_WORDS and not PART.fullmatch(word))
+
+
 @cache
 def named_side(name: str) -> str:
     """`hazy` for a folder or a column called `Hazy Images` or `train_input`, and so on; else ""."""
-    return SIDES.get("".join(word for word in words(name) if word not in FILLER_WORDS and not PART.fullmatch(word)), "")
+    return SIDES.get(_other_words(name), "")
 
 
 def is_unpaired(path: Path) -> bool:
@@ -55,8 +61,13 @@ def side_of(path: Path) -> str:
 
 
 def part_of(path: Path) -> str:
-    """`train`, `val` or `test`: what the nearest such folder says."""
-    return next(filter(None, map(named_part, reversed(path.parent.parts))), "")
+    """`train`, `val` or `test`: what the nearest such folder says. `test` outweighs a `train station` below it."""
+    named = [name for name in path.parent.parts if named_part(name)]
+    if plain := [name for name in named if named_side(name) or not _other_words(name)]:
+        return named_part(plain[-1])
+    if len(parts := set(map(named_part, named))) > 1:
+        raise UserError(f"the folders of {path} name both {' and '.join(sorted(parts))}: rename one of them")
+    return parts.pop() if parts else ""
 
 
 def scene_of(path: Path) -> str:

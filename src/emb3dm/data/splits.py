@@ -40,6 +40,17 @@ class Outcome:
     """Every sample ever split with this seed; `split` is its side, `test` or `train`."""
 
 
+def deleted(samples: Sequence[Sample], history: Sequence[Sample]) -> list[Sample]:
+    """The rest of `history`. A name that has passed to another picture of `history` no longer stands for its own."""
+    present = {sample.content for sample in samples}
+    gone = [sample for sample in history if sample.content not in present]
+    names = {sample.scene for sample in gone}
+    heirs = [sample for sample in samples if sample.scene in names]
+    likenesses = neighbours([replace(heir, scene="") for heir in heirs], history)
+    passed = {heir.scene for heir, linked in zip(heirs, likenesses, strict=True) if len(linked)}
+    return [replace(sample, scene="") if sample.scene in passed else sample for sample in gone]
+
+
 def scene_units(samples: Sequence[Sample], history: Sequence[Sample]) -> tuple[list[Unit], list[Sample]]:
     """Group samples by scene and likeness, and return apart any that would link the two sides.
 
@@ -47,8 +58,7 @@ def scene_units(samples: Sequence[Sample], history: Sequence[Sample]) -> tuple[l
     have themselves been deleted.
     """
     remembered = {sample.content: sample.split for sample in history}
-    present = {sample.content for sample in samples}
-    everything = [*samples, *(sample for sample in history if sample.content not in present)]
+    everything = [*samples, *deleted(samples, history)]
     known = [remembered.get(sample.content, "") for sample in everything]
 
     # A group is named after the last sample that joined it; -1 is none yet.

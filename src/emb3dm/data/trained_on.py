@@ -13,7 +13,7 @@ def write_trained_on(path: Path, training_set: Path) -> None:
 
 
 def unseen(pairs: Sequence[Sample], trained_on: Sequence[Sample]) -> list[Sample]:
-    """The distinct pairs that hold no image of `trained_on`, nor a resized or recompressed copy of one."""
+    """The distinct pairs that hold no image of `trained_on`, nor a resized, recompressed or turned copy of one."""
     hashes = {sha for sample in trained_on for sha in sample.content}
     kept = (pair for pair, linked in zip(pairs, neighbours(pairs, trained_on), strict=True) if not len(linked))
     return list({pair.content: pair for pair in kept if hashes.isdisjoint(pair.content)}.values())

@@ -7,6 +7,11 @@ from pathlib import Path
 from emb3dm.data.images import EXTENSIONS
 from emb3dm.errors import UserError, listing
 
+LITTER = {
+    *("__macosx", "thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *("@eadir", "#recycle", "#snapshot", "@recycle", "@recently-snapshot"),  # a NAS's thumbnails and old copies
+}
+
 
 def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
     """The images below `folder`, and the other files and locked folders, relative to it and sorted.
@@ -19,7 +24,7 @@ def find_files(folder: Path) -> tuple[list[Path], list[Path]]:
         if (real := (folder / here).resolve()) in above:
             return
         for entry in os.scandir(real):
-            if entry.name.startswith(".") or entry.name.lower() in ("__macosx", "thumbs.db", "desktop.ini"):
+            if entry.name.startswith(".") or entry.name.lower() in LITTER:
                 continue
             if entry.is_dir() and os.access(entry, os.R_OK | os.X_OK):
                 walk(here / entry.name, above | {real})

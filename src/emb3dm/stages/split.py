@@ -1,21 +1,19 @@
 """Divide the samples into test, validation, paired and unpaired."""
 
 from collections import Counter
-from dataclasses import astuple, fields
 from pathlib import Path
 
 from emb3dm.config.schema import Split
 from emb3dm.data import splits
-from emb3dm.data.samples import Sample, read_samples, write_samples
-from emb3dm.data.tables import read_table, write_table
+from emb3dm.data.samples import read_samples, write_samples
+from emb3dm.data.split_history import read_history, write_history
+from emb3dm.data.tables import write_table
 from emb3dm.errors import listing
 
 
 def run(config: Split, *, catalog: Path, split: Path, history: Path) -> None:
     """`history` is read as well as written: it remembers each sample's side, for each seed."""
-    by_seed: dict[int, list[Sample]] = {}
-    for row in read_table(history) if history.exists() else []:
-        by_seed.setdefault(int(row.pop("seed")), []).append(Sample(**row))
+    by_seed = read_history(history)
     outcome = splits.split(read_samples(catalog), config, by_seed.get(config.seed, []))
     by_seed[config.seed] = outcome.history
 
@@ -24,8 +22,7 @@ def run(config: Split, *, catalog: Path, split: Path, history: Path) -> None:
     write_samples(split / "evaluation.csv", (sample for sample in outcome.samples if sample.split in ("val", "test")))
     aside = [(sample.hazy, sample.clear, reason) for sample, reason in outcome.set_aside]
     write_table(split / "set_aside.csv", ("hazy", "clear", "reason"), aside)
-    rows = sorted((seed, *astuple(sample)) for seed, samples in by_seed.items() for sample in samples)
-    write_table(history, ["seed", *(column.name for column in fields(Sample))], rows)
+    write_history(history, by_seed)
 
     counts = Counter(sample.split for sample in outcome.samples)
     print(", ".join(f"{counts[name]} {name}" for name in ("paired", "unpaired", "val", "test")))

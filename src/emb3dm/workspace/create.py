@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 from emb3dm.config.params import to_yaml
@@ -57,7 +58,8 @@ def create(
         raise UserError(f"--data takes a folder, not {data}. A table of pairs goes in that folder, as {TABLE}.")
     sources = [(data, Path())] if data else []
     for side, folders in (("hazy", hazy), ("clear", clear)):
-        sources += [(folder, Path("unpaired", side, f"set-{number}")) for number, folder in enumerate(folders, 1)]
+        places = (Path("unpaired", side, f"set-{number}") for number in count(1))
+        sources += zip(folders, (place for place in places if not (data and (data / place).exists())), strict=False)
     copies = _copies(workspace, sources)
     if data and (found := len(discover(data).pairs)) < params.ingest.min_pairs:
         raise UserError(

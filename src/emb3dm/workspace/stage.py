@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from emb3dm import storage
 from emb3dm.config.params import read_params
 from emb3dm.config.schema import Params
-from emb3dm.errors import UserError
+from emb3dm.errors import UserError, listing
 from emb3dm.files import digest, file_digest
 from emb3dm.imports import kept_for_good
 from emb3dm.processes import is_leader, launch, world_size
@@ -37,6 +37,12 @@ def discard_checkpoint_before(name: str, params: Params, paths: dict[str, Path],
         storage.delete(checkpoint_of(before, sections, paths, checkpoints))
 
 
+def refuse_linked_folders(data: Path) -> None:
+    """DVC does not look into them, so their images would be trained on and be in no version of the data."""
+    if links := sorted(path for path in data.rglob("*") if path.is_symlink() and path.is_dir()):
+        raise UserError(f"DVC does not version linked folders; copy their images into {data}:\n{listing(links)}")
+
+
 def run_stage(name: str, processes: int, checkpoints: str) -> None:
     if name not in STAGES:
         raise UserError(f"there is no stage {name!r}; the stages are {', '.join(STAGES)}")
@@ -47,6 +53,8 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
         launch(processes, "emb3dm", "stage", name, "--checkpoints", checkpoints)
         return
     paths = {key: Path(path) for key, path in PATHS.items()}
+    if name == "ingest":
+        refuse_linked_folders(paths["data"])
     if is_leader():
         discard_checkpoint_before(name, params, paths, checkpoints)
 
