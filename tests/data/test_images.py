@@ -267,3 +267,50 @@ def test_only_real_transparency_is_refused_where_it_would_be_lost(format_name):
     assert read_photo(encode_photo(Photo.from_array(pixels), format_name)).alpha is None
     with pytest.raises(UserError, match="transparency"):
         encode_photo(Photo.from_array(pixels // 2), format_name)
+
+
+def test_sixteen_bit_tiffs_other_conventions_give_the_same_picture(tmp_path):
+    tifffile.imwrite(tmp_path / "white.tif", ~DEEP[..., 0], photometric="miniswhite")
+    assert np.array_equal(read_photo(tmp_path / "white.tif").to_array(), DEEP[..., 0])
+    straight = np.dstack([DEEP[..., :3], DEEP[..., 3] | 0x8000])
+    stored = np.dstack([(straight[..., :3] / 65535 * straight[..., 3:]).round().astype(np.uint16), straight[..., 3]])
+    tifffile.imwrite(tmp_path / "alpha.tif", stored, photometric="rgb", extrasamples=["assocalpha"])
+    np.testing.assert_allclose(read_photo(tmp_path / "alpha.tif").to_array().astype(int), straight, atol=1)
+
+
+def test_lab_becomes_srgb_and_says_so(tmp_path):
+    lab = ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes()
+    Image.fromarray(scene(0)).convert("LAB").save(tmp_path / "in.tif", icc_profile=lab)
+    photo = read_photo(tmp_path / "in.tif")
+    assert error(photo.pixels, scene(0)) < 2
+    assert ImageCms.ImageCmsProfile(io.BytesIO(photo.metadata["icc_profile"])).profile.xcolor_space == "RGB "
+
+
+def test_a_floating_point_tiff_is_named_as_such(tmp_path):
+    tifffile.imwrite(tmp_path / "in.tif", scene(0) / np.float32(255), photometric="rgb")
+    with pytest.raises(UserError, match="floating-point"):
+        read_photo(tmp_path / "in.tif")
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
+@pytest.mark.parametrize("place", [33, -12], ids=["before the pixels", "after them"])
+def test_exif_in_a_pngs_text_is_applied_and_kept(scale, place):
+    block, content, chunk = camera_tags(6), imagecodecs.png_encode(scene(0) * scale), io.BytesIO()
+    PngImagePlugin.putchunk(chunk, b"tEXt", f"Raw profile type exif\0\nexif\n{len(block):8}\n{block.hex()}\n".encode())
+    photo = read_photo(content[:place] + chunk.getvalue() + content[place:])
+    assert np.array_equal(photo.pixels, np.rot90(scene(0) * scale, -1))
+    tags = Image.open(io.BytesIO(encode_photo(photo, "PNG"))).getexif()
+    assert (tags[Base.Make], tags[Base.Orientation]) == ("Maker", 1)
+
+
+def test_names_outside_ascii_pass_through_a_tiff(tmp_path):
+    name, tags = "© Zoë 张伟".encode(), Image.Exif()
+    tags.update({Base.Copyright: name, IFD.Exif: {Base.LensModel: "?" * len(name)}})
+    block = tags.tobytes().replace(b"?" * len(name), name)
+    tiff = encode_photo(read_photo(save(tmp_path / "in.jpg", scene(0), exif=block)), "TIFF")
+    assert tiff.count(name) == encode_photo(read_photo(tiff), "JPEG").count(name) == 2
+
+
+def test_write_photo_names_the_type_that_it_takes(tmp_path):
+    with pytest.raises(TypeError, match="expected a Photo"):
+        write_photo(tmp_path / "out.png", scene(0))

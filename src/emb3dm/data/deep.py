@@ -14,18 +14,32 @@ from PIL.ExifTags import Base
 from emb3dm.data import avif, exif
 
 PNG_HEADER_BYTES = 33
+WHITE_IS_ZERO, PREMULTIPLIED = 0, 1
 
 
 def bit_depth(image: Any, file: BinaryIO) -> int:
     """That of the colour in a Pillow image that has `file` open, and is not yet loaded."""
     if image.format == "TIFF":
-        return 16 if image.mode in ("RGB", "RGBA") and 16 in image.tag_v2[Base.BitsPerSample] else 8
+        return 16 if image.mode in ("RGB", "RGBA", "I;16") and 16 in image.tag_v2[Base.BitsPerSample] else 8
     if image.format == "PNG":
         return 16 if any(";16" in tile.args for tile in image.tile) else 8
     if image.format == "AVIF" and image.n_frames == 1:  # imagecodecs cannot safely take one frame of several
         file.seek(0)
         return int(pillow_heif.open_heif(file).info["bit_depth"])
     return int(image.info.get("bit_depth", 8))
+
+
+def _plain_tiff(values: np.ndarray, image: Any) -> np.ndarray:
+    """Stored values, with channels last, black at 0, and colours that are not multiplied by their alpha."""
+    tags = image.tag_v2
+    if values.ndim == 2:
+        return ~values if tags.get(Base.PhotometricInterpretation) == WHITE_IS_ZERO else values
+    values = (np.moveaxis(values, 0, -1) if tags.get(Base.PlanarConfiguration) == 2 else values)[..., : len(image.mode)]
+    if tags.get(Base.ExtraSamples) == (PREMULTIPLIED,):
+        alpha = values[..., 3].clip(1).astype(np.uint32)
+        for colour in np.unstack(values[..., :3], axis=2):
+            colour[:] = ((colour * np.uint32(65535) + alpha // 2) // alpha).clip(max=65535)
+    return values
 
 
 def decode(image: Any, content: bytes, bits: int) -> np.ndarray:
@@ -39,12 +53,10 @@ def decode(image: Any, content: bytes, bits: int) -> np.ndarray:
         values = values << (16 - bits) | values >> (2 * bits - 16)
     elif image.format == "PNG":
         values = imagecodecs.png_decode(content)
-        if b"eXIf" not in content:  # or Pillow would decode the pixels too, to look for one after them
-            image.info["exif"] = b""
+        if b"eXIf" not in content and exif.PNG_TEXT.encode() not in content:
+            image.info["exif"] = b""  # or Pillow would decode the pixels too, to look for one after them
     else:
-        values = imagecodecs.tiff_decode(content)
-        planar = image.tag_v2.get(Base.PlanarConfiguration) == 2
-        values = (np.moveaxis(values, 0, -1) if planar else values)[..., : len(image.mode)]
+        values = _plain_tiff(imagecodecs.tiff_decode(content), image)
     return exif.upright(values, exif.orientation_of(image))
 
 

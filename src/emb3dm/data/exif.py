@@ -8,6 +8,8 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 HEADER = b"Exif\0\0"
+PNG_TEXT = "Raw profile type exif"
+"""The text chunk in which ImageMagick and GIMP put the block, in hex, after three lines of heading."""
 
 DESCRIPTIVE = {
     *(Base.ImageDescription, Base.Make, Base.Model, Base.Software, Base.DateTime, Base.Artist, Base.Copyright),
@@ -16,8 +18,25 @@ DESCRIPTIVE = {
 """A TIFF file keeps these among the tags that lay out its pixels."""
 
 
+class Verbatim(str):
+    """A tag's text, which is often UTF-8. Pillow reads it as Latin-1, and would write all but ASCII as `?`."""
+
+    def encode(self, encoding: str = "", errors: str = "") -> bytes:
+        return super().encode("latin-1", "replace")
+
+
+def _verbatim(value: object) -> object:
+    return Verbatim(value) if isinstance(value, str) else value
+
+
+def block_of(image: Image.Image) -> bytes:
+    with suppress(ValueError):
+        return image.info.get("exif") or bytes.fromhex("".join(image.info.get(PNG_TEXT, "").split("\n")[3:]))
+    return b""
+
+
 def orientation_of(image: Image.Image) -> int:
-    with suppress(SyntaxError, struct.error):
+    with suppress(SyntaxError, ValueError, struct.error):
         if (orientation := image.getexif().get(Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
@@ -60,7 +79,10 @@ def described(tags: Image.Exif) -> Image.Exif:
     for tag in DESCRIPTIVE & tags.keys():
         with suppress(TypeError, ValueError, struct.error):
             alone = Image.Exif()
-            alone[tag] = dict(tags.get_ifd(tag)) if tag in (Base.ExifOffset, Base.GPSInfo) else tags[tag]
+            if tag in (Base.ExifOffset, Base.GPSInfo):
+                alone[tag] = {key: _verbatim(value) for key, value in tags.get_ifd(tag).items()}
+            else:
+                alone[tag] = _verbatim(tags[tag])
             alone.tobytes()
             kept[tag] = alone[tag]
     return kept

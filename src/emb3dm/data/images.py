@@ -36,9 +36,14 @@ EXTENSIONS = {
     **dict.fromkeys((".tif", ".tiff"), "TIFF"),
     ".webp": "WEBP",
     ".avif": "AVIF",
-    **dict.fromkeys((".heic", ".heif"), "HEIF"),
+    **dict.fromkeys((".heic", ".heif", ".hif"), "HEIF"),
     ".bmp": "BMP",
 }
+
+UNIDENTIFIED = (
+    f"not a {', '.join(FORMATS)} image, or one with a damaged header, "
+    "or a TIFF with floating-point values or extra 16-bit channels"
+)
 
 MOST_PIXELS = 250_000_000
 LARGE_PIXELS = 16_000_000
@@ -87,7 +92,7 @@ def holding(source: Path | bytes) -> Iterator[Photo]:
             raise
         except Exception as error:  # a damaged file can make a decoder fail in any way
             cause = {
-                UnidentifiedImageError: f"not a {', '.join(FORMATS)} image, or one with a damaged header",
+                UnidentifiedImageError: UNIDENTIFIED,
                 Image.DecompressionBombError: f"it has more than {MOST_PIXELS // 10**6} megapixels, which is the limit",
                 ImageCms.PyCMSError: "its colour profile is damaged",
             }.get(type(error), getattr(error, "strerror", None) or str(error).strip())
@@ -140,6 +145,8 @@ def encode_photo(photo: Photo, format_name: str) -> bytes:
 
 def write_photo(path: Path | str, photo: Photo) -> None:
     """Write what `read_photo` gave, or a `Dehazer` made of it, in the format that the extension names."""
+    if not isinstance(photo, Photo):
+        raise TypeError(f"expected a Photo, as read_photo returns, not {type(photo).__name__}")
     format_name = EXTENSIONS[checked_suffix(Path(path).suffix, "the extension")]
     with replacing(Path(path)) as scratch, scratch.open("w+b") as file:
         _save(photo, file, format_name)

@@ -23,11 +23,15 @@ TURNS = {
 }
 
 
+def _screen() -> ImageCms.ImageCmsProfile:
+    return ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+
+
 def metadata_of(image: Image.Image) -> dict[str, Any]:
     """What Pillow's writers need to give an upright copy the same EXIF and colours."""
     info = image.info
     metadata = {key: info.get(key) for key in ("icc_profile", "nclx_profile", "dpi")}
-    metadata["exif"] = exif.for_result(info.get("exif") or b"")
+    metadata["exif"] = exif.for_result(exif.block_of(image))
     chunks = PngImagePlugin.PngInfo()
     for name, key in ((b"gAMA", "gamma"), (b"cHRM", "chromaticity")):
         if key in info:
@@ -78,9 +82,10 @@ class Photo:
         if orientation in TURNS:
             image = image.transpose(TURNS[orientation])
         if image.mode == "CMYK" and (inks := metadata.get("icc_profile")):
-            screen = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
-            image = ImageCms.buildTransform(io.BytesIO(inks), screen, "CMYK", "RGB").apply(image)
-            metadata["icc_profile"] = screen.tobytes()
+            image = ImageCms.buildTransform(io.BytesIO(inks), _screen(), "CMYK", "RGB").apply(image)
+            metadata["icc_profile"] = _screen().tobytes()
+        elif image.mode == "LAB":  # which Pillow converts to sRGB
+            metadata["icc_profile"] = _screen().tobytes()
         if not image.mode.startswith("I;16"):
             mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
             image = image if image.mode == mode else image.convert(mode)
