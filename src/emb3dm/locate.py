@@ -11,6 +11,7 @@ from emb3dm.errors import UserError, needs_extra
 from emb3dm.local_store import DATABASE, follow_move
 
 SQLITE = "sqlite:///"
+REGISTER_AGAIN = "In a clone, or for another store, `dvc repro --force --single-item register` registers the model."
 
 
 def workspace() -> Path:
@@ -23,7 +24,9 @@ def tracking_uri(must_exist: bool = True) -> str:
     database = workspace() / DATABASE
     if not (uri := os.environ.get("MLFLOW_TRACKING_URI")):
         if must_exist and not database.exists():
-            raise UserError(f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI")
+            raise UserError(
+                f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI. {REGISTER_AGAIN}"
+            )
         uri = f"{SQLITE}{database}"
     if uri.startswith(SQLITE):
         follow_move(Path(uri.removeprefix(SQLITE)))

@@ -67,12 +67,24 @@ def test_nothing_is_overwritten_unasked(command, model, tmp_path):
     assert "mine.png" in command(*words, "--overwrite")[0]
 
 
+def test_a_result_is_not_taken_for_that_of_a_later_namesake(command, model, tmp_path):
+    words = "dehaze", "in", "--model", model, "--out", "out", "--format", "png"
+    save(tmp_path / "in/a.jpg", hazed(scene(1)))
+    assert command(*words)[0] == 0
+    save(tmp_path / "in/a.png", hazed(scene(2)))
+    assert "a.png may be the result of in/a.jpg" in command(*words)[0] and names(tmp_path / "out") == ["a.png"]
+    (tmp_path / "out/a.png").unlink()
+    assert command(*words)[0] == 0 and len(set(contents(tmp_path / "out").values())) == 2
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         (["missing.png"], "missing.png does not exist"),
         (["a.png", "--steps", 0], "between 1 and 1000"),
         (["a.png", "--format", "gif"], "--format must be"),
+        (["a.png", "--out", "result.jpg"], "--out takes a folder"),
+        ([".", "--out", ".", "--format", "jpg"], "is an input folder"),
         (["a.png", "--model", "."], "not a model folder"),
         (["a.png", "--model", "models:/emb3dm@champion"], "MLFLOW_TRACKING_URI"),
     ],
@@ -142,6 +154,25 @@ def test_a_refused_init_leaves_nothing(command, tmp_path, words, cause):
     write_pairs(tmp_path / "photos", range(3))
     before = sorted(tmp_path.rglob("*"))
     assert cause in command("init", *words)[0] and sorted(tmp_path.rglob("*")) == before
+
+
+def test_init_keeps_an_earlier_workspaces_unpaired_photos(command, tmp_path):
+    old = save(write_pairs(tmp_path / "old", range(10)) / "unpaired/hazy/set-1/a.png", hazed(scene(20)))
+    new = save(tmp_path / "fog/a.png", hazed(scene(21)))
+    assert command("init", "w", "--data", "old", "--unpaired-hazy", "fog")[0] == 0
+    assert set(contents(tmp_path / "w/data/unpaired").values()) == {old.read_bytes(), new.read_bytes()}
+
+
+def test_ingest_refuses_a_linked_folder_which_dvc_would_not_version(command, tmp_path):
+    (tmp_path / "params.yaml").write_text("ingest: {min_pairs: 3}")
+    (write_pairs(tmp_path / "data", range(3)) / "more").symlink_to(write_pairs(tmp_path / "elsewhere", [5]))
+    assert "linked folders; copy their images into data:\n  data/more" in command("stage", "ingest")[0]
+
+
+def test_a_store_without_the_model_names_the_cure(command, tmp_path, monkeypatch):
+    assert "--single-item register" in command("models")[0]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'other.db'}")
+    assert "--single-item register" in command("promote")[0]
 
 
 def test_init_makes_the_demo_where_git_knows_no_user(tmp_path):

@@ -51,7 +51,7 @@ def test_a_prediction_below_black_leaves_a_shadow_its_texture(model):
 
 
 def test_haze_follows_its_seed(dehazer):
-    first, again, other = (dehazer.haze(CLEAR, seed=seed) for seed in (0, 0, 1))
+    first, again, other = (dehazer.haze(CLEAR, seed=seed) for seed in (0, np.int64(0), 1))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     assert distance(first, HAZY) < distance(CLEAR, HAZY) / 2
 

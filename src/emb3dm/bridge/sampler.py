@@ -1,5 +1,6 @@
 """Walking a bridge backwards, from its known end to its predicted start."""
 
+import operator
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -25,7 +26,7 @@ def sample(bridge: BrownianBridge, predict: Predict, end: Tensor, steps: int, se
 
     Noise is drawn on the CPU, so that a seed means the same on every device.
     """
-    generator = None if seed is None else torch.Generator().manual_seed(seed)
+    generator = None if seed is None else torch.Generator().manual_seed(operator.index(seed))
     state = end
     for later, earlier in pairwise(schedule(bridge.timesteps, steps)):
         posterior = bridge.posterior(state, predict(state, end, later), later, earlier)

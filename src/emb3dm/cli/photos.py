@@ -31,7 +31,7 @@ def _translate(
 ) -> None:
     with kept_for_good():
         from emb3dm.data.walk import passed_over
-        from emb3dm.restore.batch import convert, plan
+        from emb3dm.restore.batch import convert, plan, unfinished
         from emb3dm.restore.dehazer import Dehazer
 
     targets, others = plan(inputs, out, extension)
@@ -39,7 +39,7 @@ def _translate(
     dehazer.check_steps(steps)
     if others:
         print(passed_over(others), file=sys.stderr)
-    work = {source: target for source, target in targets.items() if overwrite or not target.exists()}
+    work = targets if overwrite else unfinished(targets)
     if kept := len(targets) - len(work):
         print(f"{kept} results already exist and are kept; --overwrite replaces them", file=sys.stderr)
     function = partial(dehazer, steps=steps) if direction == "dehaze" else partial(dehazer.haze, steps=steps, seed=seed)

@@ -23,6 +23,7 @@ Name = Annotated[str | None, Option(help="The registered model. Default: mlflow.
 def _opened(name: str | None, settings: list[str] | None = None) -> Iterator[tuple["Registry", "Params"]]:
     """Outside a workspace, the parameters have their defaults."""
     from emb3dm.config.params import preset, read_params
+    from emb3dm.locate import REGISTER_AGAIN
 
     changes = [*(settings or ()), *([f"mlflow.model_name={json.dumps(name)}"] if name else [])]
     params = read_params(file, changes) if (file := Path("params.yaml")).exists() else preset("fast", changes)
@@ -33,7 +34,8 @@ def _opened(name: str | None, settings: list[str] | None = None) -> Iterator[tup
     try:
         yield Registry(params.mlflow.model_name), params
     except MlflowException as error:
-        raise UserError(f"MLflow: {error.message}") from error
+        cure = f". {REGISTER_AGAIN}" if error.error_code == "RESOURCE_DOES_NOT_EXIST" else ""
+        raise UserError(f"MLflow: {error.message}{cure}") from error
 
 
 def promote(

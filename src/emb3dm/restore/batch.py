@@ -16,6 +16,8 @@ from emb3dm.threads import CORES, in_threads
 def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict[Path, Path], list[Path]]:
     """Each image's output path, and the other files found beside them."""
     suffix = extension and checked_suffix(extension, "--format")
+    if not out.is_dir() and (out.exists() or out.suffix.lower() in EXTENSIONS):
+        raise UserError(f"--out takes a folder, not the file {out}: results keep their own names")
     names: dict[Path, Path] = {}
     passed_over: list[Path] = []
     earlier: list[Path] = []
@@ -55,6 +57,8 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
     sources = {source.resolve() for source in targets}
     if clashes := [target for target in targets.values() if target.resolve() in sources]:
         raise UserError(f"--out {out} would overwrite inputs; choose another folder:\n{listing(clashes)}")
+    if any(given.resolve() == out.resolve() for given in inputs):
+        raise UserError(f"--out {out} is an input folder, so the results would be taken for inputs; choose another")
     results = {target.resolve() for target in targets.values()}
     if strangers := [path for path in earlier if path.resolve() not in results]:
         raise UserError(
@@ -62,6 +66,16 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
             f"choose another folder:\n{listing(strangers)}"
         )
     return targets, passed_over
+
+
+def unfinished(targets: dict[Path, Path]) -> dict[Path, Path]:
+    """Those with no result yet. Before a.png joined it, a.jpg had the name that is now a.png's."""
+    work = {source: target for source, target in targets.items() if not target.exists()}
+    done = {target for source, target in targets.items() if source not in work}
+    for source, target in work.items():
+        if target.stem == source.name and (former := target.with_stem(source.stem)) in done:
+            raise UserError(f"{former} may be the result of {source} or of its namesake: delete it, or add --overwrite")
+    return work
 
 
 def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name: str) -> list[str]:
