@@ -38,7 +38,7 @@ def _signs(samples: Sequence[Sample]) -> tuple[np.ndarray, np.ndarray]:
 
 def _orientations(rows: np.ndarray) -> list[np.ndarray]:
     """The signs of the same images, mirrored and turned in all eight ways. A mirror negates the odd frequencies."""
-    grids, mirror = rows.reshape(-1, FREQUENCIES, FREQUENCIES), np.resize(np.float32([-1, 1]), FREQUENCIES)
+    grids, mirror = rows.reshape(-1, FREQUENCIES, FREQUENCIES), np.resize(np.array([-1, 1], np.float32), FREQUENCIES)
     flips = (1, mirror, mirror[:, None], np.outer(mirror, mirror))
     return [(grid * flip).reshape(-1, BITS) for grid in (grids, grids.mT) for flip in flips]
 
