@@ -272,6 +272,8 @@ def test_only_real_transparency_is_refused_where_it_would_be_lost(format_name):
 def test_sixteen_bit_tiffs_other_conventions_give_the_same_picture(tmp_path):
     tifffile.imwrite(tmp_path / "white.tif", ~DEEP[..., 0], photometric="miniswhite")
     assert np.array_equal(read_photo(tmp_path / "white.tif").to_array(), DEEP[..., 0])
+    tifffile.imwrite(tmp_path / "twelve.tif", DEEP[..., 0] >> 4, bitspersample=12)
+    assert error(read_photo(tmp_path / "twelve.tif").to_array(), DEEP[..., 0]) < 16
     straight = np.dstack([DEEP[..., :3], DEEP[..., 3] | 0x8000])
     stored = np.dstack([(straight[..., :3] / 65535 * straight[..., 3:]).round().astype(np.uint16), straight[..., 3]])
     tifffile.imwrite(tmp_path / "alpha.tif", stored, photometric="rgb", extrasamples=["assocalpha"])
@@ -283,7 +285,8 @@ def test_lab_becomes_srgb_and_says_so(tmp_path):
     Image.fromarray(scene(0)).convert("LAB").save(tmp_path / "in.tif", icc_profile=lab)
     photo = read_photo(tmp_path / "in.tif")
     assert error(photo.pixels, scene(0)) < 2
-    assert ImageCms.ImageCmsProfile(io.BytesIO(photo.metadata["icc_profile"])).profile.xcolor_space == "RGB "
+    profile = ImageCms.ImageCmsProfile(io.BytesIO(photo.metadata["icc_profile"])).profile
+    assert profile.xcolor_space == "RGB " and profile.creation_date.year < 2020
 
 
 def test_a_floating_point_tiff_is_named_as_such(tmp_path):
@@ -294,9 +297,10 @@ def test_a_floating_point_tiff_is_named_as_such(tmp_path):
 
 @pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(257)])
 @pytest.mark.parametrize("place", [33, -12], ids=["before the pixels", "after them"])
-def test_exif_in_a_pngs_text_is_applied_and_kept(scale, place):
+@pytest.mark.parametrize("key", ["exif", "APP1"])
+def test_exif_in_a_pngs_text_is_applied_and_kept(scale, place, key):
     block, content, chunk = camera_tags(6), imagecodecs.png_encode(scene(0) * scale), io.BytesIO()
-    PngImagePlugin.putchunk(chunk, b"tEXt", f"Raw profile type exif\0\nexif\n{len(block):8}\n{block.hex()}\n".encode())
+    PngImagePlugin.putchunk(chunk, b"tEXt", f"Raw profile type {key}\0\nexif\n{len(block):8}\n{block.hex()}\n".encode())
     photo = read_photo(content[:place] + chunk.getvalue() + content[place:])
     assert np.array_equal(photo.pixels, np.rot90(scene(0) * scale, -1))
     tags = Image.open(io.BytesIO(encode_photo(photo, "PNG"))).getexif()

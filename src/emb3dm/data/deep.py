@@ -20,13 +20,17 @@ WHITE_IS_ZERO, PREMULTIPLIED = 0, 1
 def bit_depth(image: Any, file: BinaryIO) -> int:
     """That of the colour in a Pillow image that has `file` open, and is not yet loaded."""
     if image.format == "TIFF":
-        return 16 if image.mode in ("RGB", "RGBA", "I;16") and 16 in image.tag_v2[Base.BitsPerSample] else 8
+        return int(image.tag_v2[Base.BitsPerSample][0]) if image.mode.startswith(("RGB", "I;16")) else 8
     if image.format == "PNG":
         return 16 if any(";16" in tile.args for tile in image.tile) else 8
     if image.format == "AVIF" and image.n_frames == 1:  # imagecodecs cannot safely take one frame of several
         file.seek(0)
         return int(pillow_heif.open_heif(file).info["bit_depth"])
     return int(image.info.get("bit_depth", 8))
+
+
+def _widened(values: np.ndarray, bits: int) -> np.ndarray:
+    return values if bits == 16 else values << (16 - bits) | values >> (2 * bits - 16)
 
 
 def _plain_tiff(values: np.ndarray, image: Any) -> np.ndarray:
@@ -49,14 +53,13 @@ def decode(image: Any, content: bytes, bits: int) -> np.ndarray:
     if image.format == "HEIF":
         return np.array(pillow_heif.open_heif(content, convert_hdr_to_8bit=False))
     if image.format == "AVIF":
-        values = imagecodecs.avif_decode(content)
-        values = values << (16 - bits) | values >> (2 * bits - 16)
+        values = _widened(imagecodecs.avif_decode(content), bits)
     elif image.format == "PNG":
         values = imagecodecs.png_decode(content)
-        if b"eXIf" not in content and exif.PNG_TEXT.encode() not in content:
+        if not any(name.encode() in content for name in ("eXIf", *exif.PNG_TEXTS)):
             image.info["exif"] = b""  # or Pillow would decode the pixels too, to look for one after them
     else:
-        values = _plain_tiff(imagecodecs.tiff_decode(content), image)
+        values = _plain_tiff(_widened(imagecodecs.tiff_decode(content), bits), image)
     return exif.upright(values, exif.orientation_of(image))
 
 

@@ -8,8 +8,8 @@ from PIL import Image
 from PIL.ExifTags import Base
 
 HEADER = b"Exif\0\0"
-PNG_TEXT = "Raw profile type exif"
-"""The text chunk in which ImageMagick and GIMP put the block, in hex, after three lines of heading."""
+PNG_TEXTS = ("Raw profile type exif", "Raw profile type APP1")
+"""The text chunks in which ImageMagick and GIMP put the block, in hex, after three lines of heading."""
 
 DESCRIPTIVE = {
     *(Base.ImageDescription, Base.Make, Base.Model, Base.Software, Base.DateTime, Base.Artist, Base.Copyright),
@@ -30,14 +30,16 @@ def _verbatim(value: object) -> object:
 
 
 def block_of(image: Image.Image) -> bytes:
+    text = next(filter(None, map(image.info.get, PNG_TEXTS)), "")
     with suppress(ValueError):
-        return image.info.get("exif") or bytes.fromhex("".join(image.info.get(PNG_TEXT, "").split("\n")[3:]))
+        return image.info.get("exif") or bytes.fromhex("".join(text.split("\n")[3:]))
     return b""
 
 
 def orientation_of(image: Image.Image) -> int:
     with suppress(SyntaxError, ValueError, struct.error):
-        if (orientation := image.getexif().get(Base.Orientation, 1)) in range(1, 9):
+        tags = image.getexif() or parsed(block_of(image))
+        if (orientation := tags.get(Base.Orientation, 1)) in range(1, 9):
             return int(orientation)
     return 1
 

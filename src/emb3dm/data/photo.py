@@ -1,6 +1,7 @@
 """A photo in memory: its RGB pixels, and what else must go back into the output."""
 
 import io
+import struct
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,8 +24,11 @@ TURNS = {
 }
 
 
-def _screen() -> ImageCms.ImageCmsProfile:
-    return ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB"))
+def _srgb() -> bytes:
+    """With a fixed date of creation, so that a result has the same bytes in every run."""
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    struct.pack_into(">6H", profile, 24, 2000, 1, 1, 0, 0, 0)
+    return bytes(profile)
 
 
 def metadata_of(image: Image.Image) -> dict[str, Any]:
@@ -82,10 +86,10 @@ class Photo:
         if orientation in TURNS:
             image = image.transpose(TURNS[orientation])
         if image.mode == "CMYK" and (inks := metadata.get("icc_profile")):
-            image = ImageCms.buildTransform(io.BytesIO(inks), _screen(), "CMYK", "RGB").apply(image)
-            metadata["icc_profile"] = _screen().tobytes()
+            image = ImageCms.buildTransform(io.BytesIO(inks), io.BytesIO(_srgb()), "CMYK", "RGB").apply(image)
+            metadata["icc_profile"] = _srgb()
         elif image.mode == "LAB":  # which Pillow converts to sRGB
-            metadata["icc_profile"] = _screen().tobytes()
+            metadata["icc_profile"] = _srgb()
         if not image.mode.startswith("I;16"):
             mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
             image = image if image.mode == mode else image.convert(mode)
