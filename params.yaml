@@ -156,7 +156,7 @@ mlflow:
   model_name: "emb3dm"        # Name in the model registry.
 
 promote:
-  min_pairs: 5                # The fewest held-out pairs on which a champion may be replaced.
+  min_pairs: 5                # The fewest held-out pairs on which a champion may be replaced. Those of one scene count once.
   min_gain: 0.0               # The whole interval of the gain in PSNR must lie above this, in dB.
   confidence: 0.95            # Level of that paired bootstrap interval.
   max_ssim_drop: 0.005        # Mean SSIM may fall by this much.

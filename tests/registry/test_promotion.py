@@ -84,6 +84,16 @@ def test_pairs_that_were_trained_on_do_not_count_under_any_name_or_size(promote,
     assert json.loads(registry.tags("2")["figures"]) == {"against": "1", "pairs": 2, "left_out": 26}
 
 
+def test_copies_of_one_scene_count_once(promote, registry, tmp_path):
+    promote("1")
+    shutil.rmtree(tmp_path / "held-out")
+    for quality in range(90, 96):
+        save(tmp_path / f"held-out/clear/{quality}.png", scene(50))
+        save(tmp_path / f"held-out/hazy/{quality}.jpg", hazed(scene(50)), quality=quality)
+    status, printed = promote()
+    assert status == REFUSED and "scenes that no contender has trained on: 1," in printed
+
+
 def test_the_test_split_is_the_default(emb3dm, registry, trained, monkeypatch):
     assert "--data" in emb3dm("promote")[0]
     monkeypatch.chdir(trained)

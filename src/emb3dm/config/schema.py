@@ -276,7 +276,7 @@ class MLflow(Section):
 
 class Promote(Section):
     min_pairs: Annotated[int, Field(ge=2)] = 5
-    """The fewest held-out pairs on which a champion may be replaced."""
+    """The fewest held-out pairs on which a champion may be replaced. Those of one scene count once."""
     min_gain: float = 0.0
     """The whole interval of the gain in PSNR must lie above this, in dB."""
     confidence: Annotated[float, Field(gt=0, lt=1)] = 0.95

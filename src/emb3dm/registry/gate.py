@@ -30,11 +30,11 @@ class Measurements:
         }
 
 
-def too_few(pairs: int, first: bool, config: Promote) -> str | None:
-    if pairs >= (1 if first else config.min_pairs):
+def too_few(scenes: int, first: bool, config: Promote) -> str | None:
+    if scenes >= (1 if first else config.min_pairs):
         return None
     needed = "at least 1 is needed" if first else f"promote.min_pairs is {config.min_pairs}"
-    return f"held-out pairs that no contender has trained on: {pairs}, and {needed}; name more with --data"
+    return f"held-out scenes that no contender has trained on: {scenes}, and {needed}; name more with --data"
 
 
 def judge(new: Measurements, old: Measurements, scenes: Sequence[str], first: bool, config: Promote) -> Decision:

@@ -8,7 +8,8 @@ from pathlib import Path
 from torch import Tensor
 
 from emb3dm.config.schema import Evaluate, Promote
-from emb3dm.data.samples import Sample, check_comparable, read_samples
+from emb3dm.data.samples import DATA, Sample, check_comparable, read_samples
+from emb3dm.data.splits import scene_units
 from emb3dm.data.trained_on import unseen
 from emb3dm.errors import UserError
 from emb3dm.evaluation.metrics import Scorer
@@ -37,7 +38,7 @@ def _measure(contenders: Sequence[Contender], pairs: Sequence[Sample], data: Pat
     scorer, measured = Scorer(Evaluate(no_reference=[])), [Measurements() for _ in contenders]
     for pair in track(pairs, "promote", len(pairs)):
         clear, hazy = pair.read(data)
-        check_comparable(hazy, clear, pair.hazy, pair.clear)
+        check_comparable(hazy, clear, *(data / path.removeprefix(DATA) for path in (pair.hazy, pair.clear)))
         for contender, measurements in zip(contenders, measured, strict=True):
             seconds: list[float] = []
             while len(seconds) < TIMINGS and sum(seconds) < TIMING_BUDGET_SECONDS:
@@ -70,11 +71,12 @@ def promote(registry: Registry, version: str, config: Promote, pairs: Sequence[S
         new, new_seen = _load(registry, version)
         old, old_seen = _load(registry, champion) if champion else (lambda hazy: hazy, [])
         fair, first = unseen(pairs, new_seen + old_seen), champion is None
-        if cause := too_few(len(fair), first, config):
+        scenes = {pair: unit.scene for unit in scene_units(fair, [])[0] for pair in unit.samples}
+        if cause := too_few(len(set(scenes.values())), first, config):
             decision = Decision("refused", cause)
         else:
             ours, theirs = _measure([new, old], fair, data)
-            decision = judge(ours, theirs, [pair.scene for pair in fair], first, config)
+            decision = judge(ours, theirs, [scenes[pair] for pair in fair], first, config)
         left_out = len(pairs) - len(fair)
         counted = f"{len(fair)} scored" + (f", {left_out} left out as trained on or repeated" if left_out else "")
         return replace(

@@ -1,7 +1,9 @@
 """The code that MLflow runs to load a registered model: image files in, image files out."""
 
 import base64
+import os
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any
 
 import mlflow
@@ -13,13 +15,17 @@ from emb3dm.restore.dehazer import Dehazer
 from emb3dm.threads import WORKERS
 
 
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """However many requests wait, only this many photos are decoded at a time. A fork inherits no threads."""
+    return ThreadPoolExecutor(WORKERS)
+
+
 class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
     """Takes a binary `image` column, and returns an `image` column of base64 text."""
 
     def load_context(self, context: Any) -> None:
         self.dehazer = Dehazer.load(context.artifacts["model"])
-        # However many requests wait, only this many photos are decoded at a time.
-        self.pool = ThreadPoolExecutor(WORKERS)
 
     def predict(self, context: Any, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         params = params or {}
@@ -35,8 +41,8 @@ class DehazingModel(mlflow.pyfunc.PythonModel):  # type: ignore[misc]
                 # MLflow's server answers 400 to this, and hides the message of any other exception.
                 raise mlflow.MlflowException.invalid_parameter_value(f"image {number}: {error}") from error
 
-        files = list(model_input["image"])
-        return pd.DataFrame({"image": list(self.pool.map(dehaze, range(len(files)), files))}, dtype=object)
+        images = _pool(os.getpid()).map(dehaze, range(len(model_input)), model_input["image"])
+        return pd.DataFrame({"image": list(images)}, model_input.index, dtype=object)
 
 
 mlflow.models.set_model(DehazingModel())
