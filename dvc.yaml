@@ -49,6 +49,7 @@ stages:
     - src/emb3dm/data/images.py
     - src/emb3dm/data/photo.py
     - src/emb3dm/data/samples.py
+    - src/emb3dm/data/split_history.py
     - src/emb3dm/data/splits.py
     - src/emb3dm/data/tables.py
     - src/emb3dm/errors.py
@@ -311,6 +312,7 @@ stages:
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/credentials.py
     - src/emb3dm/data/avif.py
     - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py
@@ -385,6 +387,7 @@ stages:
     - src/emb3dm/codecs/vqgan.py
     - src/emb3dm/config/presets.py
     - src/emb3dm/config/schema.py
+    - src/emb3dm/credentials.py
     - src/emb3dm/data/avif.py
     - src/emb3dm/data/avif_crop.py
     - src/emb3dm/data/colour_tags.py

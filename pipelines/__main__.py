@@ -9,8 +9,9 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 from emb3dm.cli import run
-from emb3dm.cluster.origins import check_source
+from emb3dm.cluster.origins import check_source, check_state
 from emb3dm.config.params import parse_yaml, read_params, validated
+from emb3dm.credentials import header_value
 from emb3dm.errors import UserError, needs_extra
 
 app = Typer(
@@ -40,6 +41,7 @@ def _pipeline(
     for_cluster = [change for change in changes or () if change.startswith("cluster.")]
     values = parse_yaml(cluster_file.read_bytes(), str(cluster_file)) if cluster_file else {}
     cluster = validated(Settings, {"cluster": values or {}}, for_cluster).cluster
+    check_state(cluster.state)
     if in_pods:
         cluster.check_reach(cluster.state, data)
     checked = read_params(params, [change for change in changes or () if change not in for_cluster])
@@ -118,6 +120,7 @@ def submit(
     pipeline, arguments = _pipeline(params, cluster, changes, data)
     from pipelines.submit import Server, cron
 
+    token, cookie = token and header_value(token, "--token"), cookie and header_value(cookie, "--cookie")
     server, schedule = Server(host, namespace, token, cookie), cron(schedule) if schedule else None
     with tempfile.TemporaryDirectory() as scratch:
         _compile(pipeline, package := Path(scratch, "pipeline.yaml"))

@@ -12,7 +12,7 @@ from emb3dm.cluster.steps import NEEDS_GPU, RUN_KEY, VOLUME_PATH
 from emb3dm.config.schema import Count, Positive, Section, Whole
 from emb3dm.errors import UserError
 
-Quantity = Annotated[str, Field(pattern=r"^\d+(\.\d+)?[KMGT]i?$")]
+Quantity = Annotated[str, Field(pattern=r"^\d+[KMGT]i?$")]
 
 SECRET_KEYS = (
     "AWS_ACCESS_KEY_ID",

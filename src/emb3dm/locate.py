@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from emb3dm.credentials import header_value, refuse_credentials
 from emb3dm.errors import UserError, needs_extra
 from emb3dm.local_store import DATABASE, follow_move
 
 SQLITE = "sqlite:///"
+TOKEN = "MLFLOW_TRACKING_TOKEN"
 REGISTER_AGAIN = "In a clone, or for another store, `dvc repro --force --single-item register` registers the model."
 
 
@@ -28,6 +30,10 @@ def tracking_uri(must_exist: bool = True) -> str:
                 f"there is no {database}: run this in a trained workspace, or set MLFLOW_TRACKING_URI. {REGISTER_AGAIN}"
             )
         uri = f"{SQLITE}{database}"
+    if uri.startswith("http"):
+        refuse_credentials(uri, "MLFLOW_TRACKING_URI", "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD")
+        if TOKEN in os.environ:
+            os.environ[TOKEN] = header_value(os.environ[TOKEN], TOKEN)
     if uri.startswith(SQLITE):
         follow_move(Path(uri.removeprefix(SQLITE)))
     return uri

@@ -14,6 +14,7 @@ from emb3dm.config.schema import Evaluate
 from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
 from emb3dm.evaluation.folders import score_files
+from emb3dm.processes import free_port
 from tests.helpers import contents, hazed, save, scene, shell, write_pairs
 
 
@@ -72,9 +73,10 @@ def test_a_result_is_not_taken_for_that_of_a_later_namesake(command, model, tmp_
     save(tmp_path / "in/a.jpg", hazed(scene(1)))
     assert command(*words)[0] == 0
     save(tmp_path / "in/a.png", hazed(scene(2)))
-    assert "a.png may be the result of in/a.jpg" in command(*words)[0] and names(tmp_path / "out") == ["a.png"]
+    save(tmp_path / "in/b.png", hazed(scene(3)))
+    assert "in/a.jpg: out/a.png may be its" in command(*words)[0] and names(tmp_path / "out") == ["a.png", "b.png"]
     (tmp_path / "out/a.png").unlink()
-    assert command(*words)[0] == 0 and len(set(contents(tmp_path / "out").values())) == 2
+    assert command(*words)[0] == 0 and len(set(contents(tmp_path / "out").values())) == 3
 
 
 @pytest.mark.parametrize(
@@ -123,8 +125,13 @@ def test_score_finds_the_truth_as_ingest_does(tmp_path):
     assert scored("out", "both")["not_images"] == [str(tmp_path / "out/notes.txt")]
     assert (scored("both", "both")["count"], len(scored("both", "both")["not_predictions"])) == (1, 1)
     write_pairs(tmp_path / "pairs", [1])
-    with pytest.raises(UserError, match="swapped"):
-        scored("pairs/clear", "pairs/hazy")
+    for side, seed in (("hazy", 2), ("clear", 3)):
+        save(tmp_path / f"pairs/unpaired/{side}/x.png", scene(seed))
+    assert scored("pairs", "pairs")["count"] == 1
+    assert scored("pairs", "pairs")["unpaired"] == [str(tmp_path / "pairs/unpaired/hazy/x.png")]
+    for predicted in ("pairs/clear", "out"):
+        with pytest.raises(UserError, match="swapped"):
+            scored(predicted, "pairs/hazy")
     save(tmp_path / "pairs/clear/001.jpg", scene(1))
     with pytest.raises(UserError, match="more than one"):
         scored("pairs/hazy", "pairs/clear")
@@ -173,6 +180,14 @@ def test_a_store_without_the_model_names_the_cure(command, tmp_path, monkeypatch
     assert "--single-item register" in command("models")[0]
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'other.db'}")
     assert "--single-item register" in command("promote")[0]
+
+
+@pytest.mark.parametrize(("user", "token"), [("me:hunter2@", ""), ("me:a/hunter2@", ""), ("", "hunter2\nmore")])
+def test_mlflows_credentials_are_never_printed(command, monkeypatch, user, token):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://{user}127.0.0.1:{free_port()}")
+    monkeypatch.setenv("MLFLOW_TRACKING_TOKEN", token)
+    message, _ = command("models")
+    assert message.startswith("error: MLFLOW_TRACKING_") and "hunter2" not in message
 
 
 def test_init_makes_the_demo_where_git_knows_no_user(tmp_path):

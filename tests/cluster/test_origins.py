@@ -54,6 +54,8 @@ def test_a_dvc_repository_gives_the_data_of_a_revision_from_s3(bucket, tmp_path)
     [
         ("https://me:hunter2@example.com/photos.git", "main", "holds credentials"),
         ("https://hunter2@example.com/photos.git", "main", "holds credentials"),
+        ("s3://key:abc/hunter2@bucket/photos", "", "holds credentials"),
+        ("https://example.com:8443/me@home/photos.git", "", "needs a revision"),
         ("https://example.com/photos.git", "", "needs a revision"),
         ("s3://photos", "main", "DVC repository"),
     ],

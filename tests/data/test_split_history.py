@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from emb3dm.data.samples import Sample
@@ -28,3 +30,10 @@ def test_a_damaged_row_is_named(path, line):
     path.write_text(path.read_text() + line)
     with pytest.raises(UserError, match=r"split-history\.csv, line 5"):
         read_history(path)
+
+
+def test_training_wins_a_merge_and_a_later_file_wins_over_that(path, tmp_path):
+    [tested] = HISTORY[0]
+    write_history(merged := tmp_path / "merged.csv", {0: [trained := replace(tested, split="train"), tested]})
+    assert read_history(merged) == {0: [trained]}
+    assert read_history(merged, path) == HISTORY and read_history(path, merged) == HISTORY | {0: [trained]}

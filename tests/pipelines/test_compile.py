@@ -68,6 +68,8 @@ def test_no_gpu_means_no_request_and_no_toleration(compiled):
         ("cluster.gpu=2", "cluster.gpu: no such parameter; did you mean gpus?"),
         ("cluster.gpus=3", "must be a multiple"),
         ("cluster.memory=lots", "cluster.memory"),
+        ("cluster.memory=1.5Gi", "cluster.memory"),
+        ("cluster.state=s3://key:secret@bucket/state", "holds credentials"),
         ("cluster.state=gs://bucket/state", "cluster.state"),
         ("cluster.state=/tmp/state", "pods cannot reach /tmp/state"),
         ("cluster.tolerations=[{key: a, efect: NoSchedule}]", "cluster.tolerations.0.efect: no such parameter"),

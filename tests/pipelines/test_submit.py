@@ -107,7 +107,7 @@ FAILED = {"state": "FAILED", "run_details": {"task_details": [{"display_name": "
 )
 def test_a_failure_has_a_one_line_cause(pipelines, api, change, cause):
     vars(api).update(change)
-    message, _ = pipelines("submit", "--host", api.url, "--token", "hunter2", "--wait")
+    message, _ = pipelines("submit", "--host", api.url, "--token", "hunter2\r\n", "--wait")
     assert re.fullmatch(f"error: .*{cause}.*", message) and "hunter2" not in message
 
 

@@ -39,13 +39,13 @@ def _translate(
     dehazer.check_steps(steps)
     if others:
         print(passed_over(others), file=sys.stderr)
-    work = targets if overwrite else unfinished(targets)
-    if kept := len(targets) - len(work):
+    work, doubts = (targets, []) if overwrite else unfinished(targets)
+    if kept := len(targets) - len(work) - len(doubts):
         print(f"{kept} results already exist and are kept; --overwrite replaces them", file=sys.stderr)
     function = partial(dehazer, steps=steps) if direction == "dehaze" else partial(dehazer.haze, steps=steps, seed=seed)
     problems = convert(work, function, direction)
     print(f"wrote {len(work) - len(problems)} images to {out}")
-    if problems:
+    if problems := doubts + problems:
         raise UserError(f"{len(problems)} files failed:\n{listing(problems, len(problems))}")
 
 
@@ -108,6 +108,8 @@ def score(
         print(f"{len(unmatched)} clear images have no prediction:\n{listing(unmatched)}", file=sys.stderr)
     if truths := result["not_predictions"]:
         print(f"{len(truths)} images are clear ones by name, and are not scored:\n{listing(truths)}", file=sys.stderr)
+    if unpaired := result["unpaired"]:
+        print(f"{len(unpaired)} images are unpaired by name, and are not scored:\n{listing(unpaired)}", file=sys.stderr)
     if others := result["not_images"]:
         print(passed_over(others), file=sys.stderr)
     if not measured:

@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
 
 from emb3dm import storage
+from emb3dm.credentials import refuse_credentials
 from emb3dm.errors import UserError
 from emb3dm.files import PACKAGE, digest, file_digest
 from emb3dm.programs import DVC, output_of
@@ -24,10 +24,12 @@ VERSIONED = ("data.dvc", ".dvc/config", PATHS["history"])
 GIT_CREDENTIALS = '!f() { echo "username=${GIT_USERNAME:-git}"; echo "password=$GIT_TOKEN"; }; f'
 
 
+def check_state(state: str) -> None:
+    refuse_credentials(state, "the state's URL", "the Kubernetes secret")
+
+
 def check_source(data: str, revision: str) -> None:
-    url = urlsplit(data)
-    if url.password or url.query or (url.username and url.scheme != "ssh"):
-        raise UserError("the data URL holds credentials: put them in the Kubernetes secret instead")
+    refuse_credentials(data, "the data URL", "the Kubernetes secret")
     if revision and (not data or storage.is_s3(data)):
         raise UserError("a revision needs data to be the URL of a DVC repository")
     if not revision and data and not storage.is_s3(data) and not data.startswith("/"):

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from emb3dm import storage
-from emb3dm.cluster.origins import Origin, resolve
+from emb3dm.cluster.origins import Origin, check_state, resolve
 from emb3dm.config.params import parse_params
 from emb3dm.config.schema import Params, Promote, Section
 from emb3dm.data.shards import Shard, join_shards
@@ -78,6 +78,7 @@ def prepare(
 
     checked = parse_params(params, "params", overrides)
     checked.check_processes(processes)
+    check_state(state)
     if shards < 1:
         raise UserError(f"shards must be at least 1, not {shards}")
     if "KUBERNETES_SERVICE_HOST" in os.environ:
@@ -136,11 +137,12 @@ def run(plan: str, **artifacts: Artifact) -> None:
 @_step()
 def split(plan: str, known: Artifact, **artifacts: Artifact) -> None:
     """The history is kept between runs. Where a repository's own disagrees, that one holds."""
+    from emb3dm.data.split_history import read_history, write_history
+
     location = json.loads(plan)["history"]
     with tempfile.TemporaryDirectory() as scratch, storage.reading(location) as kept:
-        tables = [path.read_bytes().splitlines(keepends=True) for path in (kept, Path(known.path)) if path]
         history = Path(scratch, "history.csv")
-        history.write_bytes(b"".join(dict.fromkeys(line for table in tables for line in table)))
+        write_history(history, read_history(*filter(None, [kept, Path(known.path)])))
         _call(plan, _paths(artifacts) | {"history": str(history)})
         with storage.writing(location) as updated:
             shutil.copyfile(history, updated)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import astuple, fields
 from pathlib import Path
 
@@ -13,22 +14,29 @@ from emb3dm.files import read_text
 
 COLUMNS = ["seed", *(column.name for column in fields(Sample))]
 HASH = "([0-9a-f]{64})?"
-CELLS = [r"\d+", "test|train", ".*", ".*", ".*", HASH, HASH, HASH, HASH]
+CELLS = [re.compile(cell, re.DOTALL) for cell in (r"\d+", "test|train", ".*", ".*", ".*", HASH, HASH, HASH, HASH)]
 
 History = dict[int, list[Sample]]
 
 
-def read_history(path: Path) -> History:
-    history: History = {}
+def _rows(path: Path) -> Iterator[tuple[int, Sample]]:
     reader = csv.reader(io.StringIO(read_text(path) if path.exists() else "", newline=""))
     for row in reader:
-        if len(row) == len(CELLS) and all(map(re.fullmatch, CELLS, row, [re.DOTALL] * len(row))):
-            history.setdefault(int(row[0]), []).append(Sample(*row[1:]))
+        if len(row) == len(CELLS) and all(map(re.Pattern.fullmatch, CELLS, row)):
+            yield int(row[0]), Sample(*row[1:])
         elif any(row) and row != COLUMNS:
             raise UserError(
                 f"{path}, line {reader.line_num}, is not as emb3dm wrote it. After a merge, keep the rows of "
                 "both sides and delete the conflict's markers; otherwise restore the file from Git."
             )
+
+
+def read_history(*paths: Path) -> History:
+    """A later file outweighs an earlier one. Within a file, `train` outweighs `test`: some model has seen that one."""
+    rows = (row for path in paths for row in sorted(_rows(path), key=lambda row: row[1].split == "train"))
+    history: History = {}
+    for (seed, _), sample in {(seed, sample.content): sample for seed, sample in rows}.items():
+        history.setdefault(seed, []).append(sample)
     return history
 
 

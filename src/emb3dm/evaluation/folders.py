@@ -5,7 +5,7 @@ from typing import Any
 
 from emb3dm.config.schema import Evaluate
 from emb3dm.data.images import read_photo
-from emb3dm.data.names import named_side
+from emb3dm.data.names import is_unpaired, named_side
 from emb3dm.data.pair_table import is_table, read_pair_table
 from emb3dm.data.pairing import match, sides_of
 from emb3dm.data.samples import check_comparable, without_border
@@ -29,17 +29,18 @@ def _files(given: Path) -> tuple[Path, list[Path], list[Path]]:
 
 def references(folder: Path, names: list[Path], clear: Path) -> tuple[dict[Path, Path | None], list[Path]]:
     """The clear image of each of the `names` in `folder`, and the clear images that none matches."""
-    if (named_side(folder.resolve().name), named_side(clear.resolve().name)) == ("clear", "hazy"):
-        raise UserError(f"{folder} and {clear} are swapped: the true clear images come second")
     clear_folder, images, others = _files(clear)
     rows = [row for table in filter(is_table, others) for row in read_pair_table(clear_folder, table, images)]
+    sides = sides_of(image for image in images if not is_unpaired(image))
+    if named_side(clear.resolve().name) == "hazy" and not rows and "clear" not in sides.values():
+        raise UserError(f"{clear} is hazy by its name, or the folders are swapped: the true clear images come second")
     # With a table, a result is named after its hazy image, with or without that one's folders.
     partners = {row.hazy: row.clear for row in rows if row.hazy and row.clear}
     bare = {Path(hazy.name): partner for hazy, partner in partners.items()}
     if len(bare) == len(partners) and all(name.parent == Path() for name in names):
         partners = bare
     listed = {path for row in rows for path in (row.hazy, row.clear)}
-    partners |= {image: image for image, side in sides_of(images).items() if side != "hazy" and image not in listed}
+    partners |= {image: image for image, side in sides.items() if side != "hazy" and image not in listed}
     matches = match(names, partners)
     if alone := [folder / name for name, key in matches.items() if key is None]:
         raise UserError(f"no clear image in {clear} has a name that matches:\n{listing(alone)}")
@@ -54,7 +55,9 @@ def score_files(predicted: Path, clear: Path | None, config: Evaluate) -> dict[s
     # The results for a whole data set include its clear images', which would only flatter the mean.
     sides = sides_of(names)
     truths = [name for name in names if sides[name] == "clear"] if "hazy" in sides.values() else []
-    names = sorted(set(names) - set(truths))
+    unpaired = [name for name in names if clear and is_unpaired(name) and name not in truths]
+    if not (names := sorted(set(names) - {*truths, *unpaired})):
+        raise UserError(f"every result in {predicted} lies in a folder called unpaired, and so has no clear image")
     pairs: dict[Path, Path | None] = {folder / name: clear for name in names}
     unused: list[Path] = []
     if clear is not None and not (predicted.is_file() and clear.is_file()):
@@ -73,5 +76,6 @@ def score_files(predicted: Path, clear: Path | None, config: Evaluate) -> dict[s
         "unmatched_clear": [str(path) for path in unused],
         "not_images": [str(folder / name) for name in others],
         "not_predictions": [str(folder / name) for name in truths],
+        "unpaired": [str(folder / name) for name in unpaired],
         "images": scores,
     }

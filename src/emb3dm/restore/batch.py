@@ -68,14 +68,18 @@ def plan(inputs: Sequence[Path], out: Path, extension: str | None) -> tuple[dict
     return targets, passed_over
 
 
-def unfinished(targets: dict[Path, Path]) -> dict[Path, Path]:
-    """Those with no result yet. Before a.png joined it, a.jpg had the name that is now a.png's."""
-    work = {source: target for source, target in targets.items() if not target.exists()}
-    done = {target for source, target in targets.items() if source not in work}
-    for source, target in work.items():
+def unfinished(targets: dict[Path, Path]) -> tuple[dict[Path, Path], list[str]]:
+    """Those with no result yet, and a message for each that may have one: a.jpg's was a.png until that joined it."""
+    done = {target for target in targets.values() if target.exists()}
+    work, doubts = {}, []
+    for source, target in targets.items():
+        if target in done:
+            continue
         if target.stem == source.name and (former := target.with_stem(source.stem)) in done:
-            raise UserError(f"{former} may be the result of {source} or of its namesake: delete it, or add --overwrite")
-    return work
+            doubts.append(f"{source}: {former} may be its result or its namesake's; delete that, or add --overwrite")
+        else:
+            work[source] = target
+    return work, doubts
 
 
 def convert(targets: dict[Path, Path], function: Callable[[Photo], Photo], name: str) -> list[str]:
