@@ -15,6 +15,7 @@ import kfp
 from kfp_server_api import ApiException
 from urllib3.exceptions import HTTPError
 
+from emb3dm.credentials import refuse_credentials
 from emb3dm.errors import UserError
 
 POLL_SECONDS, POLLS_DURING_AN_OUTAGE = 5, 60
@@ -43,9 +44,9 @@ class Server:
     cookie: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        url = urlsplit(self.host)
-        if url.scheme not in ("http", "https") or not url.hostname or url.username:
-            raise UserError("--host must be an http:// or https:// URL with no credentials in it")
+        refuse_credentials(self.host, "--host", "--token or --cookie")
+        if (url := urlsplit(self.host)).scheme not in ("http", "https") or not url.hostname:
+            raise UserError("--host must be an http:// or https:// URL")
         if self.cookie and "=" not in self.cookie:
             raise UserError("--cookie must be NAME=VALUE, as the browser sends it")
 

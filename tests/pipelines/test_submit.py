@@ -91,6 +91,12 @@ def test_a_mistake_is_found_before_anything_is_sent(pipelines, api, option):
     assert pipelines("submit", "--host", api.url, option)[0].startswith("error: ") and not api.requests
 
 
+@pytest.mark.parametrize("user", ["me:hunter2@", "me:hun/ter2@", "hunter2@"])
+def test_credentials_in_the_host_are_refused_and_not_repeated(pipelines, api, user):
+    message, _ = pipelines("submit", "--host", api.url.replace("//", f"//{user}"))
+    assert "--token" in message and "ter2" not in message and not api.requests
+
+
 FAILED = {"state": "FAILED", "run_details": {"task_details": [{"display_name": "ingest", "state": "FAILED"}]}}
 
 

@@ -45,6 +45,8 @@ def _orientations(rows: np.ndarray) -> list[np.ndarray]:
 
 def neighbours(samples: Sequence[Sample], others: Sequence[Sample]) -> Iterator[np.ndarray]:
     """For each sample, the indices of the `others` with the same scene name or a like image. Some may repeat."""
+    if not samples:
+        return
     by_scene = defaultdict(list)
     for index, other in enumerate(others):
         if other.scene:

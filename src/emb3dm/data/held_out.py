@@ -5,7 +5,7 @@ from pathlib import Path
 
 from emb3dm.data.catalog import Facts, inspect, samples, swapped
 from emb3dm.data.pairing import Pairing, discover
-from emb3dm.data.samples import DATA, Sample, read_samples
+from emb3dm.data.samples import Sample, read_samples
 from emb3dm.errors import UserError, listing
 
 
@@ -14,6 +14,11 @@ def _facts(data: Path, pairs: list[tuple[Path, Path]]) -> dict[Path, Facts]:
     if problems := [fact.problem for fact in facts.values() if fact.problem]:
         raise UserError(f"images that cannot be read:\n{listing(problems)}")
     return facts
+
+
+def _for_test(pairs: list[tuple[Path, Path]], facts: dict[Path, Facts]) -> list[Sample]:
+    """Whatever parts of a split their folders name."""
+    return list(samples(Pairing(pairs, parts={hazy: "test" for hazy, _ in pairs}), facts))
 
 
 def folder_pairs(folder: Path) -> list[Sample]:
@@ -25,7 +30,7 @@ def folder_pairs(folder: Path) -> list[Sample]:
     facts = _facts(folder, found.pairs)
     if wrong_way := [f"{hazy} and {clear}" for hazy, clear in sorted(swapped(found.pairs, facts))]:
         raise UserError(f"hazy and clear are swapped in {folder}:\n{listing(wrong_way)}")
-    return list(samples(Pairing(found.pairs), facts))
+    return _for_test(found.pairs, facts)
 
 
 def split_pairs(evaluation_set: Path, data: Path) -> list[Sample]:
@@ -33,6 +38,6 @@ def split_pairs(evaluation_set: Path, data: Path) -> list[Sample]:
     if not evaluation_set.exists():
         raise UserError(f"there is no {evaluation_set}: run this in a trained workspace, or name pairs with --data")
     test = [sample for sample in read_samples(evaluation_set) if sample.split == "test"]
-    paths = [(Path(each.hazy.removeprefix(DATA)), Path(each.clear.removeprefix(DATA))) for each in test]
-    hashed = samples(Pairing(paths), _facts(data, paths))
+    paths = [(hazy, clear) for clear, hazy in map(Sample.paths, test)]
+    hashed = _for_test(paths, _facts(data, paths))
     return [replace(fresh, scene=listed.scene) for fresh, listed in zip(hashed, test, strict=True)]

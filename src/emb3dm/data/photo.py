@@ -3,6 +3,7 @@
 import io
 import struct
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ TURNS = {
 }
 
 
+@cache
 def _srgb() -> bytes:
     """With a fixed date of creation, so that a result has the same bytes in every run."""
     profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())

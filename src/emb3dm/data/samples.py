@@ -43,10 +43,12 @@ class Sample:
         kept = {name: value for name, value in asdict(self).items() if name.startswith(side)}
         return Sample(self.split, self.scene, **kept)
 
+    def paths(self) -> list[Path]:
+        """Where in the data folder its images lie, clear before hazy."""
+        return [Path(path.removeprefix(DATA)) for path in (self.clear, self.hazy) if path]
+
     def read(self, data: Path) -> list[Tensor]:
-        """The images that it has, clear before hazy."""
-        paths = (path.removeprefix(DATA) for path in (self.clear, self.hazy) if path)
-        images = [read_photo(data / path).pixels for path in paths]
+        images = [read_photo(data / path).pixels for path in self.paths()]
         return [without_border(images[0], images[1]), images[1]] if self.is_pair else images
 
 

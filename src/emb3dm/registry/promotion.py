@@ -8,7 +8,7 @@ from pathlib import Path
 from torch import Tensor
 
 from emb3dm.config.schema import Evaluate, Promote
-from emb3dm.data.samples import DATA, Sample, check_comparable, read_samples
+from emb3dm.data.samples import Sample, check_comparable, read_samples
 from emb3dm.data.splits import scene_units
 from emb3dm.data.trained_on import unseen
 from emb3dm.errors import UserError
@@ -38,7 +38,7 @@ def _measure(contenders: Sequence[Contender], pairs: Sequence[Sample], data: Pat
     scorer, measured = Scorer(Evaluate(no_reference=[])), [Measurements() for _ in contenders]
     for pair in track(pairs, "promote", len(pairs)):
         clear, hazy = pair.read(data)
-        check_comparable(hazy, clear, *(data / path.removeprefix(DATA) for path in (pair.hazy, pair.clear)))
+        check_comparable(hazy, clear, *(data / path for path in reversed(pair.paths())))
         for contender, measurements in zip(contenders, measured, strict=True):
             seconds: list[float] = []
             while len(seconds) < TIMINGS and sum(seconds) < TIMING_BUDGET_SECONDS:
