@@ -15,7 +15,8 @@ from emb3dm.data.pixels import to_batch
 from emb3dm.data.store import Store
 from emb3dm.files import write_json
 
-PIXELS_PER_BATCH = 2**22
+PIXELS_PER_BATCH, PIXELS_PER_CPU_BATCH = 2**22, 2**17
+"""A CPU is faster on what fits in its caches."""
 
 
 def variants(sides: list[Tensor], codec: Codec, config: CacheLatents, key: int) -> Iterator[Tensor]:
@@ -38,6 +39,7 @@ def variants(sides: list[Tensor], codec: Codec, config: CacheLatents, key: int) 
 def encode_in_batches(codec: Codec, records: Iterable[Tensor], device: torch.device) -> Iterator[Tensor]:
     """The latents of each (sides, 3, H, W) record, in order. Records of one size go through the codec together."""
     waiting: list[Tensor] = []
+    pixels = PIXELS_PER_CPU_BATCH if device.type == "cpu" else PIXELS_PER_BATCH
 
     def flush() -> Iterator[Tensor]:
         by_shape = defaultdict(list)
@@ -52,7 +54,7 @@ def encode_in_batches(codec: Codec, records: Iterable[Tensor], device: torch.dev
 
     for record in records:
         waiting.append(record)
-        if sum(each.numel() for each in waiting) >= 3 * PIXELS_PER_BATCH:
+        if sum(each.numel() for each in waiting) >= 3 * pixels:
             yield from flush()
     yield from flush()
 

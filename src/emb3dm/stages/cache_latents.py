@@ -12,7 +12,7 @@ from emb3dm.data.cache import encode_in_batches, variants, write_description
 from emb3dm.data.samples import Sample, read_samples
 from emb3dm.data.shards import WHOLE, Shard
 from emb3dm.data.store import write_store
-from emb3dm.device import best_device, place
+from emb3dm.device import best_device, place, reuse_freed_memory
 from emb3dm.files import digest
 from emb3dm.progress import track
 from emb3dm.threads import in_threads
@@ -24,6 +24,7 @@ CHUNK = 8
 def run(
     config: CacheLatents, *, training_set: Path, codec: Path, data: Path, latents: Path, shard: Shard = WHOLE
 ) -> None:
+    reuse_freed_memory()
     device = best_device()
     model = place(load_codec(codec), device)
 
