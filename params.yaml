@@ -139,7 +139,7 @@ restore:
   seed: 0                     # Seeds that noise.
   window: null                # Side of the sliding window, in latents. null: the whole image at once.
   stride: 16                  # Distance between windows, in latents.
-  haze_steps: 4               # Sampling steps when making haze, which is always stochastic.
+  haze_steps: 4               # Sampling steps when making haze. The bridge's noise is always added between them.
   brighten: true              # pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that.
   detail_transfer: true       # Apply the result to the photo's own pixels as a local gain and offset, not by decoding.
   quantise: true              # Detail transfer with vqgan: round both latents to their codes first, which makes the gain noisier.

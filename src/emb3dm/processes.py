@@ -1,10 +1,9 @@
 """Several training processes: which one this is, starting them, and being told to stop."""
 
+import logging
 import os
 import signal
 import socket
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -43,9 +42,19 @@ def free_port() -> int:
 
 
 def launch(processes: int, module: str, *arguments: str) -> None:
-    """Run `python -m module` under torchrun, passing SIGTERM on so that training can save."""
+    """Run `python -m module` under torchrun, which passes signals on. A failure ends as it would in one process."""
+    from torch.distributed import run
+    from torch.distributed.elastic.multiprocessing import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
     options = [f"--nproc-per-node={processes}", "--master-addr=127.0.0.1", f"--master-port={free_port()}"]
-    command = [sys.executable, "-m", "torch.distributed.run", *options, "--module", module, *arguments]
-    with subprocess.Popen(command) as torchrun, on_sigterm(torchrun.terminate):
-        if status := torchrun.wait():
-            raise SystemExit(status)
+    logging.disable(logging.ERROR)  # torchrun's report would bury the failing process's own message
+    try:
+        run.run(run.parse_args([*options, "--module", module, *arguments]))
+    except SignalException as stop:
+        raise SystemExit(128 + stop.sigval) from None
+    except ChildFailedError as error:
+        status = error.get_first_failure()[1].exitcode
+        raise SystemExit(status if status > 0 else 128 - status) from None
+    finally:
+        logging.disable(logging.NOTSET)

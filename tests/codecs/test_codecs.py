@@ -53,6 +53,18 @@ def test_training_improves_the_round_trip_and_trains_every_part(codec, tmp_path)
         assert any(part in name for name in moved) == any(part in name for name in before)
 
 
+def test_the_discriminator_changes_the_gradient_and_not_the_loss_that_divergence_is_judged_by(tmp_path):
+    write_store(tmp_path / "images", [to_batch(torch.from_numpy(scene(0)))])
+    images, codec = Store(tmp_path / "images"), new_codec(CodecDesign(kind="vqgan", codebook_size=16))
+    objective = CodecObjective(codec, CodecTraining(crop=4, adversarial_weight=1.0), images, images)
+    batch, losses = objective.batch(0, 0, range(2), torch.device("cpu")), []
+    for step in (0, 1):
+        objective.begin(step, 2, codec)
+        losses.append(objective(batch))
+    plain, contested = (torch.autograd.grad(loss, list(codec.decoder.parameters())) for loss in losses)
+    assert losses[0] == losses[1] and not all(map(torch.equal, plain, contested))
+
+
 @torch.no_grad()
 def test_a_vqgan_quantises_to_the_nearest_code_when_it_decodes():
     codec = new_codec(CodecDesign(kind="vqgan", codebook_size=16))

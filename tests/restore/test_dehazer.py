@@ -117,6 +117,8 @@ def test_a_damaged_or_newer_model_is_refused(model, tmp_path):
     (copy / "config.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(UserError, match="format version 99"):
         Dehazer.load(copy)
+    with pytest.raises(UserError, match="only part of a model"):
+        Dehazer.load(model.with_name("stage1"))
 
 
 def test_running_and_training_import_no_pipeline_package(model):

@@ -56,8 +56,9 @@ def test_the_latest_averaged_weights_within_chance_of_the_best_score_are_kept(ca
     torch.testing.assert_close(objective.model.state_dict(), seen[kept], rtol=0, atol=0)
 
 
-def test_divergence_stops_the_run_and_names_the_setting(cache, tmp_path):
-    objective, config = stage1(cache, "train_stage1.learning_rate=1e6")
+@pytest.mark.parametrize("rate", ["1.0", "1e6"])
+def test_divergence_stops_the_run_and_names_the_setting(cache, tmp_path, rate):
+    objective, config = stage1(cache, f"train_stage1.learning_rate={rate}")
     with pytest.raises(UserError, match=r"diverged.*train_stage1\.learning_rate"):
         train("train_stage1", objective, config, str(tmp_path / "checkpoint"))
     assert not (tmp_path / "checkpoint").exists()

@@ -91,12 +91,19 @@ def test_killed_then_preempted_a_run_ends_as_one_left_alone(trained, s3, bucket,
     with running(command, folder, **CPU) as preempted:
         wait_until(lambda: checkpoint() != left, preempted)
         preempted.send_signal(signal.SIGTERM)
-        assert preempted.wait(120) != 0
+        assert preempted.wait(120) == PREEMPTED and "Traceback" not in preempted.log.read_text()
     assert "resuming at step" in preempted.log.read_text()
     assert "resuming at step" in shell(*command, cwd=folder, **CPU)
     torch.testing.assert_close(weights(folder, "stage1"), weights(alone, "stage1"), rtol=0, atol=0)
     shell("emb3dm", "stage", "pseudo_label", *command[-2:], cwd=folder, **CPU)
     assert not checkpoint()
+
+
+def test_with_two_processes_an_error_is_the_last_thing_shown(trained, tmp_path):
+    folder = workspace(trained, tmp_path / "w", tiny())
+    shutil.rmtree(folder / "artifacts/pseudo")
+    printed = shell(*TWO, "train_stage2", cwd=folder, status=1, **CPU)
+    assert printed.splitlines()[-1].startswith("error: train_stage2 needs") and "Traceback" not in printed
 
 
 def test_sigterm_saves_between_validations_and_two_processes_can_go_on(trained, tmp_path):

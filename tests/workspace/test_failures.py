@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import signal
 import socket
 import socketserver
 import sys
@@ -17,6 +18,7 @@ from mlflow import MlflowClient
 from emb3dm.config.params import to_yaml
 from emb3dm.errors import UserError
 from emb3dm.stages.graph import STAGES
+from emb3dm.training.history import read_history
 from emb3dm.workspace.stage import run_stage
 from tests.helpers import TINY_OPTIONS, contents, shell, tiny, write_pairs
 from tests.servers import running, wait_until
@@ -116,6 +118,23 @@ def test_a_stage_killed_before_dvc_records_it_does_not_train_again(workspace, un
     run_stage("train_stage1", 1, "checkpoints")
     assert "resuming at step 300 of 300" in capsys.readouterr().out
     assert contents(workspace / "artifacts/stage1") == undisturbed
+
+
+def test_a_stage_waits_for_one_that_outlived_dvc(workspace, capsys):
+    with running(["emb3dm", "stage", "train_stage1"], workspace) as orphan:
+        wait_until(lambda: list(workspace.glob("checkpoints/*.safetensors")), orphan)
+        (workspace / "params.yaml").write_text(to_yaml(tiny("train_stage1.steps=4")))
+        orphan.send_signal(signal.SIGSTOP)
+        printed = []
+
+        def release():
+            wait_until(lambda: printed.append(capsys.readouterr().out) or "waiting" in "".join(printed), orphan)
+            orphan.send_signal(signal.SIGCONT)
+
+        threading.Thread(target=release, daemon=True).start()
+        run_stage("train_stage1", 1, "checkpoints")
+        assert "waiting" in "".join(printed) and orphan.wait(300) == 0
+    assert [row["step"] for row in read_history(workspace / "artifacts/stage1")] == [4]
 
 
 @pytest.mark.parametrize("change", ["parameters", "data"])

@@ -60,7 +60,7 @@ def haze(
     inputs: Inputs,
     model: Model,
     out: Out,
-    seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Each seed gives another draw of haze.")] = 0,
+    seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Each draws other haze, if steps > 1.")] = 0,
     steps: Steps = None,
     extension: Format = None,
     overwrite: Overwrite = False,

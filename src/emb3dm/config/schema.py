@@ -8,6 +8,7 @@ from emb3dm.errors import UserError
 
 Count = Annotated[int, Field(ge=1)]
 Whole = Annotated[int, Field(ge=0)]
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Branch = Literal["vanilla", "central", "angular", "horizontal", "vertical"]
@@ -27,7 +28,7 @@ class Ingest(Section):
 class Split(Section):
     protocol: Literal["scene", "paper"] = "scene"
     """scene keeps a scene and its duplicates on one side; paper splits by image."""
-    seed: Whole = 0
+    seed: Seed = 0
     """Chooses the split."""
     paired_fraction: Annotated[float, Field(gt=0, le=1)] | None = None
     """Share of training pairs that stay pairs. null: 1 under scene, 0.5 under paper."""
@@ -58,7 +59,7 @@ class Training(Section):
     """Decay of the averaged weights, which are the ones validated and kept."""
     validate_every: Count = 250
     """Steps between validations. Each also writes a checkpoint."""
-    seed: Whole = 0
+    seed: Seed = 0
     """Seeds the weights and every batch."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """auto is bf16 where the GPU or CPU has it, and fp32 elsewhere."""
@@ -138,7 +139,7 @@ class CacheLatents(Section):
     """Versions of each training image: itself, then flipped and shifted ones."""
     max_zoom: Annotated[float, Field(ge=1, le=4)] = 1.0
     """Variants are also rescaled by up to this factor, either way."""
-    seed: Whole = 0
+    seed: Seed = 0
     """Seeds the variants."""
 
 
@@ -225,7 +226,7 @@ class Sampling(Section):
     """Sampling steps."""
     stochastic: bool = False
     """Add the bridge's noise between steps."""
-    seed: Whole = 0
+    seed: Seed = 0
     """Seeds that noise."""
     window: Count | None = None
     """Side of the sliding window, in latents. null: the whole image at once."""
@@ -245,7 +246,7 @@ class Stage2(BridgeTraining):
 
 class Restore(Sampling):
     haze_steps: Count = 4
-    """Sampling steps when making haze, which is always stochastic."""
+    """Sampling steps when making haze. The bridge's noise is always added between them."""
     brighten: bool = True
     """pool: dehaze fog that is dimmer or more tinted than the training pairs' in their light, then undo that."""
     detail_transfer: bool = True

@@ -52,7 +52,7 @@ class Dehazer:
         return transform(hazy, lambda images: self.translate_many(images, "dehaze", steps))
 
     def haze(self, clear: Picture, seed: int = 0, steps: int | None = None) -> Picture:
-        """Add haze of the kind that the model was trained on. Each seed gives another draw."""
+        """Add haze of the kind that the model was trained on. With more than one step, each seed gives another draw."""
         return transform(clear, lambda images: self.translate_many(images, "haze", steps, seed))
 
     def check_steps(self, steps: int | None) -> None:

@@ -8,6 +8,7 @@ from torch import nn
 from emb3dm.codecs import catalog
 from emb3dm.codecs.base import Codec
 from emb3dm.config.schema import Bridge, Restore
+from emb3dm.errors import UserError
 from emb3dm.nn import saved
 from emb3dm.nn.predictor import Direction, Predictor
 from emb3dm.weights import load_module, save_module
@@ -38,6 +39,8 @@ class Model(nn.Module):
     @classmethod
     def load(cls, folder: Path) -> "Model":
         def build(config: dict[str, Any]) -> Model:
+            if "stages" not in config:
+                raise UserError(f"{folder} holds only part of a model: a workspace's whole one is artifacts/model")
             settings = Bridge.model_validate(config["bridge"]), Restore.model_validate(config["restore"])
             return cls(catalog.rebuild(config["codec"]), *settings, *map(saved.rebuild, config["stages"]))
 

@@ -65,7 +65,9 @@ class CodecObjective(Objective):
         fooling = -functional_call(self.discriminator, frozen, (rebuilt,)).mean()
         real, fake = self.discriminator(torch.cat([images, rebuilt.detach()])).chunk(2)
         hinge = F.relu(1 - real).mean() + F.relu(1 + fake).mean()
-        total: Tensor = loss + self.config.adversarial_weight * (fooling + hinge)
+        contest = self.config.adversarial_weight * (fooling + hinge)
+        # Only its gradient counts: its value would look like a sudden divergence.
+        total: Tensor = loss + (contest - contest.detach())
         return total
 
     def validate(self, model: nn.Module, device: torch.device) -> float:

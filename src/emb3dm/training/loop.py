@@ -21,8 +21,8 @@ from emb3dm.training.replaying import ReplayingEngine
 Log = Callable[[int, float, float], None]
 """Receives each validation's step, mean training loss and score."""
 
-DIVERGED = 10
-"""A loss this many times that of the first steps."""
+DIVERGED, DIVERGED_DB = 10, -10
+"""A loss this many times that of the first steps; or, even in those, errors three times the whole range of values."""
 
 IMAGE_NOISE_DB = 1.0
 """About how much one image's score moves by chance. Earlier weights are kept only if they lead by more than
@@ -83,7 +83,8 @@ def train(
         loss_sum.zero_()
         with torch.no_grad(), mixed_precision(engine.device, config.precision):
             score = engine.mean(objective.validate(average, engine.device))
-        if not math.isfinite(loss + score) or any(loss > DIVERGED * row[1] for row in progress.history[:1]):
+        grew = any(loss > DIVERGED * row[1] for row in progress.history[:1])
+        if grew or score < DIVERGED_DB or not math.isfinite(loss + score):
             raise UserError(f"{name} diverged before step {progress.step}: lower {name}.learning_rate")
         if all(score > row[2] - IMAGE_NOISE_DB / objective.validation_images**0.5 for row in progress.history):
             progress.best = {key: value.to("cpu", copy=True) for key, value in average.state_dict().items()}

@@ -1,9 +1,12 @@
 """Running one stage on a workspace's files, as `dvc.yaml` asks."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
 
 from emb3dm import storage
 from emb3dm.config.params import read_params
@@ -19,6 +22,8 @@ from emb3dm.stages.sources import code_digest
 
 if TYPE_CHECKING:
     from emb3dm.registry.tracking import PipelineRun
+
+LOCK = ".dvc/tmp/emb3dm.lock"
 
 
 def git_commit() -> str:
@@ -43,6 +48,19 @@ def refuse_linked_folders(data: Path) -> None:
         raise UserError(f"DVC does not version linked folders; copy their images into {data}:\n{listing(links)}")
 
 
+@contextmanager
+def only_stage() -> Iterator[None]:
+    """A stage outlives a `dvc repro` that is killed, and would write its result over that of the next one."""
+    lock = FileLock(LOCK)
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        print("another `emb3dm stage` still runs in this workspace; waiting until it ends, or you end it", flush=True)
+        held = lock.acquire()
+    with held:
+        yield
+
+
 def run_stage(name: str, processes: int, checkpoints: str) -> None:
     if name not in STAGES:
         raise UserError(f"there is no stage {name!r}; the stages are {', '.join(STAGES)}")
@@ -55,8 +73,6 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
     paths = {key: Path(path) for key, path in PATHS.items()}
     if name == "ingest":
         refuse_linked_folders(paths["data"])
-    if is_leader():
-        discard_checkpoint_before(name, params, paths, checkpoints)
 
     def pipeline_run() -> "PipelineRun":
         """Stages that see the same parameters, data and code belong to one pipeline run."""
@@ -67,6 +83,9 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
         key = digest(params.model_dump(), content, str(Path.cwd()))
         return PipelineRun.open(key, params, {"git_commit": git_commit(), **content})
 
-    # Until the data has been accepted, there is no run to mark.
-    with nullcontext() if name in ("ingest", "split") else marking_failure(pipeline_run):
-        call_stage(name, sections, paths, checkpoints, pipeline_run)
+    with only_stage() if is_leader() else nullcontext():
+        if is_leader():
+            discard_checkpoint_before(name, params, paths, checkpoints)
+        # Until the data has been accepted, there is no run to mark.
+        with nullcontext() if name in ("ingest", "split") else marking_failure(pipeline_run):
+            call_stage(name, sections, paths, checkpoints, pipeline_run)
