@@ -81,7 +81,8 @@ class Cluster(Section):
         kubernetes.set_timeout(task, seconds := round(3600 * (hours or self.timeout_hours)))
         # Argo counts this limit from the first attempt's start, and kfp's default for it is one hour.
         all_attempts = f"{(self.retries + 1) * seconds + 3600}s"
-        task.set_retry(self.retries, backoff_duration="30s", backoff_factor=2, backoff_max_duration=all_attempts)
+        # Kubeflow's own policy retries only pods that leave no exit status.
+        task.set_retry(self.retries, "30s", backoff_factor=2, backoff_max_duration=all_attempts, policy="Always")
         kubernetes.use_secret_as_env(task, self.secret, {key: key for key in SECRET_KEYS}, optional=True)
         kubernetes.use_config_map_as_env(task, self.config_map, {key: key for key in CONFIG_KEYS}, optional=True)
         kubernetes.use_field_path_as_env(task, RUN_KEY, "metadata.labels['pipeline/runid']")

@@ -1,6 +1,7 @@
 """S3, against a real server."""
 
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -39,6 +40,34 @@ def test_a_failed_write_leaves_the_earlier_content(bucket, tmp_path, remote):
         raise KeyboardInterrupt
     with storage.reading(location) as path:
         assert path.read_text() == "whole"
+
+
+@pytest.mark.parametrize("before", ["", "a"])
+def test_of_two_updates_at_once_the_later_fails_and_loses_nothing(bucket, before):
+    def append(text, meanwhile=lambda: None):
+        with storage.updating(f"s3://{bucket}/state/file") as path, path.open("a") as file:
+            file.write(text)
+            meanwhile()
+
+    if before:
+        append(before)
+    with pytest.raises(UserError, match="another run changed"):
+        append("c", lambda: append("b"))
+    append("c")
+    with storage.reading(f"s3://{bucket}/state/file") as path:
+        assert path.read_text() == before + "bc"
+
+
+def test_updates_of_a_file_take_turns(tmp_path):
+    def append(text):
+        with storage.updating(str(tmp_path / "state/file")) as path:
+            before = path.read_text() if path.exists() else ""
+            time.sleep(0.01)
+            path.write_text(before + text)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(append, "abcd"))
+    assert sorted((tmp_path / "state/file").read_text()) == list("abcd")
 
 
 def test_a_missing_bucket_is_an_error_and_not_a_missing_file(s3):

@@ -31,10 +31,13 @@ def tree_digest(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block finishes."""
+def replacing(path: Path, writer: str = "") -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block finishes.
+
+    The same `writer` gets the same scratch path, and so clears away what a kill left there.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{digest(path.name)[:16]}.partial")  # the name itself may be as long as names get
+    scratch = path.with_name(f".{digest(path.name, writer)[:16]}.partial")  # the name itself may be at the limit
     try:
         yield scratch
         with scratch.open("r+b") as file:

@@ -5,12 +5,15 @@ The endpoint and credentials are boto3's own settings: AWS_ENDPOINT_URL, AWS_ACC
 
 import os
 import shutil
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from emb3dm.errors import UserError
 from emb3dm.files import replacing
@@ -75,13 +78,36 @@ def reading(location: str) -> Iterator[Path | None]:
 def writing(location: str) -> Iterator[Path]:
     """A local path to write. The location gets all of it or none; large files go up in parts."""
     if not is_s3(location):
-        with replacing(Path(location)) as path:
+        with replacing(Path(location), socket.gethostname()) as path:  # pods may share a volume
             yield path
         return
     with tempfile.TemporaryDirectory() as scratch:
         yield Path(scratch, "file")
         with _s3(location) as (client, bucket, key):
             client.upload_file(f"{scratch}/file", bucket, key)
+
+
+@contextmanager
+def updating(location: str) -> Iterator[Path]:
+    """A local path to read and replace, with the location's content if it has any. No other writer's change is lost."""
+    if not is_s3(location):
+        with FileLock(f"{location}.lock"):
+            yield Path(location)
+        return
+    folder, _, name = location.rpartition("/")
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, name)
+        if etag := list_objects(folder).get(name):
+            download(location, path, etag)
+        yield path
+        with _s3(location) as (client, bucket, key):
+            unchanged = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
+            try:
+                client.put_object(Bucket=bucket, Key=key, Body=path.read_bytes(), **unchanged)
+            except client.exceptions.ClientError as error:
+                if error.response["Error"]["Code"] != "PreconditionFailed":
+                    raise
+                raise UserError(f"another run changed {location} in the meantime: run this one again") from error
 
 
 def delete(location: str) -> None:

@@ -7,6 +7,7 @@ import pytest
 
 from emb3dm.cluster import steps
 from emb3dm.config.params import to_yaml
+from emb3dm.registry.tracking import connect
 from emb3dm.stages import sources
 from tests.helpers import tiny, write_pairs
 
@@ -39,7 +40,17 @@ def test_plans_follow_parameters_data_and_code(plans, tmp_path, monkeypatch):
         source.write("# changed\n")
     assert changed(before, plans()) == {"train_stage2"}
     write_pairs(tmp_path / "photos", [2])
-    assert changed(before, plans()) == {"train_stage2", "fetch"}
+    assert changed(before, now := plans()) == {"train_stage2", "fetch"}
+    with (sources.PACKAGE / "data/images.py").open("a") as source:
+        source.write("# changed\n")
+    assert "fetch" in changed(now, plans())
+
+
+def test_a_deleted_experiment_is_named(plans):
+    plans()
+    (client := connect()).delete_experiment(client.get_experiment_by_name("emb3dm").experiment_id)
+    with pytest.raises(SystemExit, match=r"is deleted.*mlflow\.experiment"):
+        plans()
 
 
 def test_bad_settings_stop_the_first_step(plans, monkeypatch):

@@ -40,6 +40,7 @@ def test_the_default_pipeline_asks_for_gpus_and_holds_no_credential(compiled, mo
     tasks = [task for part in (spec["root"], *spec["components"].values()) for task in _tasks(part)]
     steps = [task for task in tasks if "executorLabel" in spec["components"][task["componentRef"]["name"]]]
     assert len(steps) == len(pods) and all(step["retryPolicy"]["maxRetryCount"] == 3 for step in steps)
+    assert {step["retryPolicy"]["policy"] for step in steps} == {"POLICY_ALWAYS"}
     assert min(float(step["retryPolicy"]["backoffMaxDuration"].rstrip("s")) for step in steps) > 4 * 6 * 3600
     uncached = {step["taskInfo"]["name"] for step in steps if not step["cachingOptions"].get("enableCache")}
     assert uncached == {"prepare", "register", "promote"}

@@ -119,7 +119,10 @@ def test_a_champion_that_changes_meanwhile_stops_the_promotion(promote, registry
 def test_the_dag_does_not_undo_a_rollback_under_a_new_number(emb3dm, registry, tmp_path):
     for version in "21":
         emb3dm("promote", version, "--force", "--reason", "set-up")
-    emb3dm("rollback")
+    (tmp_path / "params.yaml").write_text("mistyped: 1")
+    assert emb3dm("rollback")[0] == 0
+    registry.client.delete_model_version(registry.name, "1")
+    registry.client.set_model_version_tag(registry.name, "3", "model_hash", "with other settings")
     (tmp_path / "registration").write_text(json.dumps({"name": registry.name, "version": "3"}))
     outcome = SimpleNamespace(path="decision", metadata={})
     steps.promote("{}", outcome, registration=SimpleNamespace(path="registration"))

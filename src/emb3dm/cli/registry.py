@@ -19,20 +19,26 @@ REFUSED = 3
 Name = Annotated[str | None, Option(help="The registered model. Default: mlflow.model_name in params.yaml, or emb3dm.")]
 
 
-@contextmanager
-def _opened(name: str | None, settings: list[str] | None = None) -> Iterator[tuple["Registry", "Params"]]:
+def _params(changes: list[str]) -> "Params":
     """Outside a workspace, the parameters have their defaults."""
     from emb3dm.config.params import preset, read_params
+
+    return read_params(file, changes) if (file := Path("params.yaml")).exists() else preset("fast", changes)
+
+
+@contextmanager
+def _opened(name: str | None, settings: list[str] | None = None) -> Iterator["Registry"]:
+    """With a `name`, a mistake in params.yaml does not stand in the way of a rollback."""
+    from emb3dm.config.params import preset
     from emb3dm.locate import REGISTER_AGAIN
 
-    changes = [*(settings or ()), *([f"mlflow.model_name={json.dumps(name)}"] if name else [])]
-    params = read_params(file, changes) if (file := Path("params.yaml")).exists() else preset("fast", changes)
+    params = preset("fast", [f"mlflow.model_name={json.dumps(name)}"]) if name else _params(settings or [])
     with needs_extra("serve"):
         from emb3dm.registry.versions import Registry
     from mlflow import MlflowException
 
     try:
-        yield Registry(params.mlflow.model_name), params
+        yield Registry(params.mlflow.model_name)
     except MlflowException as error:
         cure = f". {REGISTER_AGAIN}" if error.error_code == "RESOURCE_DOES_NOT_EXIST" else ""
         raise UserError(f"MLflow: {error.message}{cure}") from error
@@ -56,20 +62,21 @@ def promote(
     from emb3dm.data.held_out import folder_pairs, split_pairs
     from emb3dm.stages.graph import PATHS
 
-    with _opened(name, settings) as (registry, params):
+    thresholds = _params(settings or []).promote
+    with _opened(name, settings) as registry:
         version, folder = registry.resolve(version), data or Path(PATHS["data"])
         if force:
             decision = promotion.force(registry, version, reason)
         else:
             pairs = folder_pairs(folder) if data else split_pairs(Path(PATHS["evaluation_set"]), folder)
-            decision = promotion.promote(registry, version, params.promote, pairs, folder)
+            decision = promotion.promote(registry, version, thresholds, pairs, folder)
     print(f"version {version} {decision.verdict}: {decision.reason}")
     raise Exit(REFUSED if decision.verdict == "refused" else 0)
 
 
 def rollback(name: Name = None) -> None:
     """Restore the previous champion."""
-    with _opened(name) as (registry, _):
+    with _opened(name) as registry:
         before, after = registry.rollback()
     print(f"version {after} is the champion again, in place of version {before}")
 
@@ -78,7 +85,7 @@ def models(
     name: Name = None, as_json: Annotated[bool, Option("--json", help="Print JSON, with whole hashes.")] = False
 ) -> None:
     """List the versions, with their aliases, test scores, data version and commit."""
-    with _opened(name) as (registry, _):
+    with _opened(name) as registry:
         versions = registry.overview()
     if as_json:
         print(json.dumps(versions, indent=2))

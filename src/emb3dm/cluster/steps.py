@@ -7,9 +7,7 @@ a `plan` that holds its own parameters and a hash of its own code, and nothing e
 
 import json
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -27,7 +25,7 @@ from emb3dm.files import PACKAGE, digest, file_digest, write_json
 from emb3dm.processes import launch
 from emb3dm.stages.call import call_stage, marking_failure, recipe_digest, trains
 from emb3dm.stages.graph import PATHS, STAGES
-from emb3dm.stages.sources import code_digest
+from emb3dm.stages.sources import code_digest, imports_digest
 
 if TYPE_CHECKING:
     from emb3dm.registry.tracking import PipelineRun
@@ -91,7 +89,7 @@ def prepare(
     PipelineRun.open(_run_key(), checked, lineage | {"code_hash": code_digest(*STAGES)})
 
     glue = digest([file_digest(PACKAGE / file) for file in GLUE])
-    plans = {"fetch": {"origin": asdict(origin), "code": glue}}
+    plans = {"fetch": {"origin": asdict(origin), "code": digest(glue, imports_digest("cluster/origins.py"))}}
     for name, stage in STAGES.items():
         sections = [getattr(checked, section) for section in stage.sections]
         values = [section.model_dump() for section in sections]
@@ -139,13 +137,9 @@ def split(plan: str, known: Artifact, **artifacts: Artifact) -> None:
     """The history is kept between runs. Where a repository's own disagrees, that one holds."""
     from emb3dm.data.split_history import read_history, write_history
 
-    location = json.loads(plan)["history"]
-    with tempfile.TemporaryDirectory() as scratch, storage.reading(location) as kept:
-        history = Path(scratch, "history.csv")
-        write_history(history, read_history(*filter(None, [kept, Path(known.path)])))
+    with storage.updating(json.loads(plan)["history"]) as history:
+        write_history(history, read_history(history, Path(known.path)))
         _call(plan, _paths(artifacts) | {"history": str(history)})
-        with storage.writing(location) as updated:
-            shutil.copyfile(history, updated)
 
 
 @_step()

@@ -33,10 +33,14 @@ def _example() -> pd.DataFrame:
     return pd.DataFrame({"image": [encode_photo(Photo(ramp), "PNG")]})
 
 
-def log_model(model: Path, training_set: Path) -> str:
-    """Log under the active run, and return the model's URI."""
+def requirements(model: Path) -> list[str]:
     pretrained = json.loads((model / "config.json").read_bytes())["codec"]["kind"] == "pretrained"
     packages = (*REQUIREMENTS, "diffusers") if pretrained else REQUIREMENTS
+    return [f"{name}=={version(name).split('+')[0]}" for name in packages]
+
+
+def log_model(model: Path, training_set: Path) -> str:
+    """Log under the active run, and return the model's URI."""
     with tempfile.TemporaryDirectory() as scratch:
         # MLflow keeps each file's and folder's own name, and the loaders look for these.
         weights = shutil.copytree(model, Path(scratch, "model"))
@@ -49,6 +53,6 @@ def log_model(model: Path, training_set: Path) -> str:
             code_paths=[str(code)],
             signature=SIGNATURE,
             input_example=_example(),
-            pip_requirements=[f"{name}=={version(name).split('+')[0]}" for name in packages],
+            pip_requirements=requirements(model),
         )
     return str(info.model_uri)

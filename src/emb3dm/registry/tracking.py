@@ -15,6 +15,7 @@ from emb3dm.local_store import DATABASE, IN_WORKSPACE, files_beside, make_whole
 from emb3dm.locate import SQLITE, tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
+WEIGHTS = "weights_hash"
 LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
 
 
@@ -51,6 +52,8 @@ class PipelineRun:
         """Continue the unfinished run with this key, or begin one."""
         client, name, database = connect(must_exist=False), params.mlflow.experiment, workspace() / DATABASE
         if experiment := client.get_experiment_by_name(name):
+            if experiment.lifecycle_stage != "active":
+                raise UserError(f"MLflow's experiment {name} is deleted: restore it, or change mlflow.experiment")
             experiment_id = experiment.experiment_id
         elif _is_workspaces(client.tracking_uri):
             experiment_id = client.create_experiment(name, str(files_beside(database)), {IN_WORKSPACE: "true"})

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from emb3dm.errors import UserError
-from emb3dm.registry.tracking import connect
+from emb3dm.registry.tracking import WEIGHTS, connect
 
 CHAMPION = "champion"
 TAG = "promotion."
@@ -66,17 +66,13 @@ class Registry:
         for key, value in parts.items():
             self._tag(version, key, value)
 
+    def _ban(self, version: str) -> str:
+        """The registered model's tag for these weights. It outlasts the version, and holds for their next one."""
+        weights = self.client.get_model_version(self.name, version).tags.get(WEIGHTS, version)
+        return f"{TAG}rolled_back.{weights}"
+
     def was_rolled_back(self, version: str) -> bool:
-        """Also under another number: new data or code registers the same weights again."""
-        versions = self.versions()
-        weights = versions[version].tags.get("model_hash")
-        return any(
-            json.loads(value)["decision"] == "rolled back"
-            for each in versions.values()
-            if each.tags.get("model_hash") == weights
-            for key, value in each.tags.items()
-            if key.startswith(f"{TAG}history.")
-        )
+        return self._ban(version) in self.client.get_registered_model(self.name).tags
 
     def predecessors(self, champion: str | None) -> list[str]:
         """The champions that rolling back would go through, the nearest last."""
@@ -98,7 +94,7 @@ class Registry:
     def rollback(self) -> tuple[str, str]:
         """Restore the previous champion. Returns the version that stepped down, and that one."""
         if (champion := self.champion()) is None:
-            raise UserError(f"{self.name} has no champion to roll back")
+            raise UserError(f"{self.name} has no champion to roll back: `emb3dm promote VERSION` makes one")
         existing = self.versions()
         earlier = [version for version in self.predecessors(champion) if version in existing]
         while earlier[-1:] == [champion]:  # it had replaced a version that has since been deleted
@@ -106,6 +102,7 @@ class Registry:
         if not earlier:
             raise UserError(f"no champion of {self.name} came before version {champion}, which stays")
         self.check_champion(champion)
+        self.client.set_registered_model_tag(self.name, self._ban(champion), champion)
         self.record(champion, Decision("rolled back", f"version {earlier[-1]} was restored"))
         self.crown(earlier[-1], Decision("restored", f"version {champion} was rolled back"), earlier[:-1])
         return champion, earlier[-1]

@@ -8,10 +8,12 @@ from mlflow.entities import Metric
 
 from emb3dm.config.schema import MLflow
 from emb3dm.evaluation.scores import read_scores
-from emb3dm.files import file_digest, tree_digest, write_json
-from emb3dm.registry.packaging import log_model
-from emb3dm.registry.tracking import PipelineRun
+from emb3dm.files import digest, file_digest, tree_digest, write_json
+from emb3dm.registry.packaging import log_model, requirements
+from emb3dm.registry.tracking import WEIGHTS, PipelineRun
 from emb3dm.training.history import read_history
+
+IDENTITY = ("model_hash", "data_hash", "code_hash", "requirements_hash")
 
 
 def run(
@@ -44,12 +46,13 @@ def run(
     client.log_text(pipeline_run.id, report.read_text(encoding="utf-8"), "index.html")
 
     tags = pipeline_run.lineage() | {key: f"{value:.4f}" for key, value in scores.items() if key.startswith("test.")}
-    tags["model_hash"] = tree_digest(model)
+    tags |= {"model_hash": tree_digest(model), "requirements_hash": digest(requirements(model))}
+    tags[WEIGHTS] = file_digest(model / "weights.safetensors")
     name = config.model_name
     mlflow.set_tracking_uri(client.tracking_uri)
     with mlflow.start_run(pipeline_run.id):
         # A repeated run, such as a scheduled one that finds no new data, adds no copy of its model.
-        same = " and ".join(f"tags.{key} = '{tags[key]}'" for key in ("model_hash", "data_hash", "code_hash"))
+        same = " and ".join(f"tags.{key} = '{tags[key]}'" for key in IDENTITY)
         earlier = client.search_model_versions(f"name = '{name}' and {same}")
         registered = earlier[0] if earlier else mlflow.register_model(log_model(model, training_set), name, tags=tags)
         version = registered.version

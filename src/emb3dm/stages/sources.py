@@ -26,9 +26,8 @@ def _uses(file: str) -> list[str]:
     return [*(name for name in files if (PACKAGE / name).is_file()), *NOT_IMPORTED.get(file, [])]
 
 
-def source_files(stage: str) -> list[str]:
-    """Paths within the package, sorted."""
-    found, waiting = set(), [f"stages/{stage}.py"]
+def _with_imports(*files: str) -> list[str]:
+    found, waiting = set(), list(files)
     while waiting:
         if (file := waiting.pop()) not in found:
             found.add(file)
@@ -36,5 +35,14 @@ def source_files(stage: str) -> list[str]:
     return sorted(found)
 
 
+def source_files(*stages: str) -> list[str]:
+    """Paths within the package, sorted."""
+    return _with_imports(*(f"stages/{stage}.py" for stage in stages))
+
+
+def imports_digest(*files: str) -> str:
+    return digest({file: file_digest(PACKAGE / file) for file in _with_imports(*files)})
+
+
 def code_digest(*stages: str) -> str:
-    return digest({file: file_digest(PACKAGE / file) for stage in stages for file in source_files(stage)})
+    return imports_digest(*source_files(*stages))
