@@ -2,8 +2,11 @@ PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= python$(PYTHON_VERSION)
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-IMAGE ?= emb3dm:$(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+IMAGE ?= emb3dm:$(VERSION)
+SERVE_IMAGE ?= emb3dm-serve:$(VERSION)
 BUILD_OPTIONS ?=
+BUILD = buildah build --layers --isolation chroot --file docker/Dockerfile $(BUILD_OPTIONS)
 
 .PHONY: install tools demo test lint image image-test
 
@@ -41,7 +44,8 @@ lint: install
 	.venv/bin/mypy
 
 image:
-	buildah build --layers --isolation chroot --file docker/Dockerfile --tag $(IMAGE) $(BUILD_OPTIONS) .
+	$(BUILD) --tag $(IMAGE) .
 
 image-test: install tools image
-	EMB3DM_IMAGE=$(IMAGE) .venv/bin/pytest tests/deploy/test_image.py
+	$(BUILD) --target serve --tag $(SERVE_IMAGE) .
+	EMB3DM_IMAGE=$(IMAGE) EMB3DM_SERVE_IMAGE=$(SERVE_IMAGE) .venv/bin/pytest tests/deploy/test_image.py

@@ -1,9 +1,12 @@
 """A served model's rate and memory, beside the rate of the same work in one Python process.
 
-python benchmarks/serving.py MODEL_URI FOLDER
+python benchmarks/serving.py MODEL_URI FOLDER [WIDTHxHEIGHT]
+
+With a size, the photos are first resized to it, and saved as JPEGs of quality 90.
 """
 
 import base64
+import io
 import json
 import os
 import signal
@@ -53,8 +56,15 @@ def served(model: str) -> Iterator[tuple[str, psutil.Process]]:
         os.killpg(server.pid, signal.SIGKILL)
 
 
-def main(model: str, folder: str) -> None:
+def resized(file: bytes, size: str) -> bytes:
+    width, height = map(int, size.split("x"))
+    read_photo(file).to_pil().resize((width, height)).save(result := io.BytesIO(), "JPEG", quality=90)
+    return result.getvalue()
+
+
+def main(model: str, folder: str, size: str = "") -> None:
     files = [Path(folder, name).read_bytes() for name in islice(cycle(find_files(Path(folder))[0]), PER_ROUND)]
+    files = [resized(file, size) for file in files] if size else files
     bodies = [json.dumps({"dataframe_records": [{"image": base64.b64encode(f).decode()}]}).encode() for f in files]
     dehazer = Dehazer.load(model)
 

@@ -1,27 +1,33 @@
-"""Every component's compiled command, in the pipeline image. `make image-test` runs this."""
+"""The DAG in the pipeline image, and a model in the serve image. `make image-test` runs this."""
 
+import base64
 import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
+import psutil
 import pytest
+import requests
 from kfp.local import subprocess_task_handler as handler
 
 from emb3dm.cluster.steps import RUN_KEY
+from emb3dm.config.params import to_yaml
+from emb3dm.processes import free_port
 from pipelines.cluster import Cluster
 from pipelines.dag import build
 from pipelines.local import run_locally
 from tests.helpers import shell, tiny, write_pairs
+from tests.servers import serving
 
 pytestmark = pytest.mark.skipif("EMB3DM_IMAGE" not in os.environ, reason="needs the image: run `make image-test`")
 
 
 @pytest.fixture
-def inside():
+def inside(request):
     """A function that makes a command run in the image, and a folder that both sides see."""
-    container = shell("buildah", "from", "--pull-never", os.environ["EMB3DM_IMAGE"]).strip()
+    container = shell("buildah", "from", "--pull-never", os.environ[request.param]).strip()
     folder, mask = Path(tempfile.mkdtemp()), os.umask(0)
     folder.chmod(0o777)
 
@@ -37,6 +43,7 @@ def inside():
     shutil.rmtree(folder)
 
 
+@pytest.mark.parametrize("inside", ["EMB3DM_IMAGE"], indirect=True)
 def test_the_dag_runs_in_the_image_as_its_user(inside, bucket, mlflow_server, monkeypatch):
     wrap, folder = inside
     assert shell(*wrap("id", "-u")).strip() == "1000"
@@ -62,3 +69,21 @@ def test_the_dag_runs_in_the_image_as_its_user(inside, bucket, mlflow_server, mo
     assert set(ran) == components
     [registration] = folder.rglob("registration")
     assert registration.stat().st_uid == 1000 and json.loads(registration.read_text())["version"] == "1"
+
+
+@pytest.mark.parametrize("inside", ["EMB3DM_SERVE_IMAGE"], indirect=True)
+def test_the_serve_image_gives_what_the_command_line_does(inside, trained, mlflow_server, monkeypatch, tmp_path):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow_server)
+    workspace, uri, port = shutil.copytree(trained, tmp_path / "w"), "models:/served@challenger", free_port()
+    (workspace / "params.yaml").write_text(to_yaml(tiny("mlflow.model_name=served")))
+    shell("emb3dm", "stage", "register", cwd=workspace)
+    shell("emb3dm", "dehaze", photo := workspace / "data/hazy/000.png", "--model", uri, "--out", tmp_path / "out")
+
+    image = json.loads(shell("buildah", "inspect", "--type=image", os.environ["EMB3DM_SERVE_IMAGE"]))["OCIv1"]["config"]
+    command = inside[0](*image["Entrypoint"], "--host", "127.0.0.1", "--port", port, "--model-uri", uri)
+    with serving(command, f"http://127.0.0.1:{port}/ping", tmp_path) as server:
+        rows = [{"image": base64.b64encode(photo.read_bytes()).decode()}]
+        reply = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows})
+        for child in psutil.Process(server.pid).children(recursive=True):  # buildah starts another process group
+            child.kill()
+    assert base64.b64decode(reply.json()["predictions"][0]["image"]) == (tmp_path / "out/000.png").read_bytes()
