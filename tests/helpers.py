@@ -113,7 +113,7 @@ def run_stages(folder, params, first="ingest", last="evaluate"):
     for name in names[names.index(first) : names.index(last) + 1]:
         stage = STAGES[name]
         paths = {key: folder / PATHS[key] for key in (*stage.reads, *stage.outputs)}
-        import_module(f"emb3dm.stages.{name}").run(*(getattr(params, key) for key in stage.sections), **paths)
+        import_module(f"emb3dm.stages.{name}").run(*stage.sections_of(params), **paths)
     return folder
 
 

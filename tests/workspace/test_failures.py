@@ -9,7 +9,7 @@ import socketserver
 import sys
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from urllib.parse import urlsplit
 
 import pytest
@@ -133,8 +133,26 @@ def test_a_stage_waits_for_one_that_outlived_dvc(workspace, capsys):
 
         threading.Thread(target=release, daemon=True).start()
         run_stage("train_stage1", 1, "checkpoints")
-        assert "waiting" in "".join(printed) and orphan.wait(300) == 0
+        assert "waiting" in "".join(printed) and orphan.wait(300) == 1
     assert [row["step"] for row in read_history(workspace / "artifacts/stage1")] == [4]
+
+
+@pytest.mark.parametrize(
+    ("setting", "refused"), [("cache_latents.seed=1", True), ("split.seed=1", True), ("restore.radius=5", False)]
+)
+def test_an_edit_during_a_stage_fails_it_unless_it_is_for_a_later_one(workspace, monkeypatch, setting, refused):
+    def edit(*_, **__):
+        (workspace / "params.yaml").write_text(to_yaml(tiny(*LONGER, setting)))
+
+    monkeypatch.setattr("emb3dm.stages.cache_latents.run", edit)
+    with pytest.raises(UserError, match=r"cache_latents ran:\s+params.yaml") if refused else nullcontext():
+        run_stage("cache_latents", 1, "checkpoints")
+
+
+def test_photos_that_arrive_during_ingest_fail_it(workspace, monkeypatch):
+    monkeypatch.setattr("emb3dm.stages.ingest.run", lambda *_, data, **__: write_pairs(data, [77]))
+    with pytest.raises(UserError, match=r"data/hazy/077\.png"):
+        run_stage("ingest", 1, "checkpoints")
 
 
 @pytest.mark.parametrize("change", ["parameters", "data"])

@@ -89,9 +89,11 @@ def prepare(
     PipelineRun.open(_run_key(), checked, lineage | {"code_hash": code_digest(*STAGES)})
 
     glue = digest([file_digest(PACKAGE / file) for file in GLUE])
-    plans = {"fetch": {"origin": asdict(origin), "code": digest(glue, imports_digest("cluster/origins.py"))}}
+    plans: dict[str, dict[str, Any]] = {
+        "fetch": {"origin": asdict(origin), "code": digest(glue, imports_digest("cluster/origins.py"))}
+    }
     for name, stage in STAGES.items():
-        sections = [getattr(checked, section) for section in stage.sections]
+        sections = stage.sections_of(checked)
         values = [section.model_dump() for section in sections]
         plans[name] = {"stage": name, "sections": values, "code": digest(glue, recipe_digest(name, sections))}
     plans["promote"] = checked.promote.model_dump()

@@ -1,6 +1,10 @@
 """What each stage reads and writes. Both engines are built from this table."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from emb3dm.config.schema import Params, Section
 
 PATHS = {
     "data": "data",
@@ -41,6 +45,9 @@ class Stage:
     @property
     def reads(self) -> tuple[str, ...]:
         return (*self.inputs, "data") if self.opens_images else self.inputs
+
+    def sections_of(self, params: "Params") -> list["Section"]:
+        return [getattr(params, section) for section in self.sections]
 
 
 def _smaller_batches(section: str) -> str:
