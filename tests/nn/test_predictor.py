@@ -31,6 +31,11 @@ def test_any_network_takes_any_size(config, height, width, bidirectional):
     assert predicted.shape == (2, 1 + bidirectional, 3, height, width) and predicted.isfinite().all()
 
 
+def test_group_norm_takes_one_photo_of_one_latent():
+    predictor = randomised(Predictor(Network(width=8, norm="group"), 3, 1000, False))
+    assert predictor(torch.randn(1, 2, 3, 1, 1), torch.tensor([[1000.0, 0]])).isfinite().all()
+
+
 @pytest.mark.parametrize(("direction", "side", "steps"), [("dehaze", 0, [400.0, 0]), ("haze", 1, [0, 400.0])])
 def test_a_direction_holds_the_known_image_at_timestep_zero(direction, side, steps):
     predictor = randomised(Predictor(Network(width=4), 3, 1000, True))

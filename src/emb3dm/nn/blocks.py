@@ -17,8 +17,15 @@ def zeroed(conv: nn.Conv2d) -> nn.Conv2d:
     return conv
 
 
+class GroupNorm(nn.GroupNorm):
+    """PyTorch's refuses a group of one value, which a small photo leaves in a narrow network's last level."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.group_norm(features, self.num_groups, self.weight, self.bias, self.eps)
+
+
 def normalisation(config: Network, channels: int) -> nn.Module:
-    return nn.GroupNorm(math.gcd(32, channels), channels) if config.norm == "group" else nn.Identity()
+    return GroupNorm(math.gcd(32, channels), channels) if config.norm == "group" else nn.Identity()
 
 
 class RDCBlock(nn.Module):
