@@ -11,12 +11,14 @@ from emb3dm import Dehazer
 from emb3dm.codecs.catalog import new_codec
 from emb3dm.data.pixels import to_batch
 from emb3dm.data.store import Store, write_store
+from emb3dm.nn.predictor import Predictor
 from emb3dm.processes import free_port
+from emb3dm.restore.model import Model
 from emb3dm.training.autoencoding import CodecObjective
 from emb3dm.training.engine import Engine
 from emb3dm.training.replaying import ReplayingEngine
 from emb3dm.training.stage1 import Stage1Objective
-from tests.helpers import ROOT, hazed, save_autoencoder, scene, shell, tiny
+from tests.helpers import ROOT, hazed, randomised, save_autoencoder, scene, shell, tiny
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA card")
 
@@ -48,14 +50,17 @@ def test_replayed_training_follows_plain_training(cache, setting):
     assert_replaying_changes_nothing(lambda: stage1(cache, setting))
 
 
-@pytest.mark.parametrize("kind", ["vqgan", "VQModel", "AutoencoderKL"])
-def test_so_does_a_codecs_when_its_discriminator_joins(tmp_path, kind):
-    settings = ["codec.kind=vqgan"]
-    if kind != "vqgan":
-        save_autoencoder(tmp_path / "source", kind)
-        settings = ["codec.kind=pretrained", f"codec.source={tmp_path / 'source'}"]
+@pytest.fixture(params=["vqgan", "VQModel", "AutoencoderKL"])
+def codec_settings(request, tmp_path):
+    if request.param == "vqgan":
+        return ["codec.kind=vqgan"]
+    save_autoencoder(tmp_path / "source", request.param)
+    return ["codec.kind=pretrained", f"codec.source={tmp_path / 'source'}"]
+
+
+def test_so_does_a_codecs_when_its_discriminator_joins(tmp_path, codec_settings):
     training = "steps=16", "crop=8", "precision=fp32", "adversarial_weight=0.1"
-    config = tiny(*settings, *(f"codec.training.{setting}" for setting in training)).codec
+    config = tiny(*codec_settings, *(f"codec.training.{setting}" for setting in training)).codec
     write_store(tmp_path / "images", (to_batch(torch.from_numpy(scene(seed))) for seed in range(4)))
     images = Store(tmp_path / "images")
 
@@ -118,3 +123,16 @@ def test_replays_give_each_thread_its_own_picture_in_any_mode(model):
         assert all(map(np.array_equal, pool.map(dehazed, range(len(photos))), expected))
     assert len(dehazer.replay.recordings) == 2
     assert np.array_equal(dehazer(photos[0], steps=3), Dehazer.load(model)(photos[0], steps=3))
+
+
+@pytest.mark.parametrize("detail_transfer", ["true", "false"])
+def test_a_learned_codec_is_replayed_with_the_network(codec_settings, detail_transfer):
+    params = tiny(*codec_settings, f"restore.detail_transfer={detail_transfer}")
+    codec = new_codec(params.codec)
+    network = randomised(Predictor(params.network, codec.channels, params.bridge.timesteps, False, folded=True))
+    model = Model(codec, params.bridge, params.restore, network)
+    dehazer = Dehazer(model)
+    for first in range(0, 8, 2):
+        photos = np.stack([hazed(scene(seed)) for seed in (first, first + 1)])
+        assert np.abs(dehazer(photos).astype(int) - Dehazer(model)(photos)).max() <= 1
+    assert len(dehazer.replay.recordings) == 1

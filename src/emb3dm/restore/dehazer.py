@@ -72,18 +72,22 @@ class Dehazer:
         """Images of one size. Noise is drawn for each alone, so that none depends on its place in a batch."""
         self.check_steps(steps)
         noisy, results = seed is not None or self.model.restore.stochastic, []
-        size, cross = 1 if noisy else self.batch_size, partial(self.cross, direction=direction, steps=steps, seed=seed)
+        size, changes = 1 if noisy else self.batch_size, partial(self._changes, direction, steps, seed)
         if self.replay and not noisy:
-            cross = partial(self.replay, cross, (direction, steps, self.model.restore))
+            changes = partial(self.replay, changes, (direction, steps, self.model.restore))
         with torch.autocast(self.device.type, enabled=False):  # a caller's bf16 would band the sky
             for first in range(0, len(images), size):
                 # PyTorch has few kernels for uint16 off the CPU, and MPS has none for float64.
                 moves = self.device.type == "cuda" and images[0].dtype != torch.uint16
                 batch = [pixels.to(self.device) if moves else pixels for pixels in images[first : first + size]]
-                source = self.encode(*batch)
-                latents = zip(source.split(1), cross(end=source).split(1), strict=True)
-                results += [self.render(pixels, *ends) for pixels, ends in zip(batch, latents, strict=True)]
+                results += map(self._applied, batch, changes(working=self._working(batch)).split(1))
         return [result.to(images[0].device) for result in results]
+
+    def _changes(self, direction: Direction, steps: int | None, seed: int | None, working: Tensor) -> Tensor:
+        """All the work that does not depend on the photos' own size, which is what a GPU replays."""
+        source = self.model.codec.latents(working)
+        result = self.cross(source, direction, steps, seed)
+        return torch.cat(list(map(self._change, source.split(1), result.split(1))))
 
     def changed(self, **settings: object) -> "Dehazer":
         """The same networks, with other values in the `restore` section."""
@@ -105,25 +109,34 @@ class Dehazer:
         exposure = self.model.predictor(direction).exposure
         return exposure.brightened(walk, end) if exposure and settings.brighten and direction == "dehaze" else walk(end)
 
-    def encode(self, *images: Tensor) -> Tensor:
-        codec = self.model.codec
-        shape = codec.working_shape(images[0].shape[0], images[0].shape[1])
+    def _working(self, images: Sequence[Tensor]) -> Tensor:
+        shape = self.model.codec.working_shape(images[0].shape[0], images[0].shape[1])
         working = [to_batch(pixels, shape).to(self.device) for pixels in images]
-        return codec.latents(torch.cat(working) if len(working) > 1 else working[0])
+        return torch.cat(working) if len(working) > 1 else working[0]
+
+    def encode(self, pixels: Tensor) -> Tensor:
+        return self.model.codec.latents(self._working([pixels]))
 
     def render(self, pixels: Tensor, source: Tensor, result: Tensor) -> Tensor:
         """The full-size picture for latent `result`, given the `pixels` whose latent is `source`."""
-        codec, settings = self.model.codec, self.model.restore
-        height, width, _ = pixels.shape
+        return self._applied(pixels, self._change(source, result))
+
+    def _change(self, source: Tensor, result: Tensor) -> Tensor:
+        """The gain and the offset or, without detail transfer, the decoded picture."""
+        if self.model.restore.detail_transfer:
+            return torch.cat(self.maps(source, result), 1)
+        return self.model.codec.images(result)
+
+    def _applied(self, pixels: Tensor, change: Tensor) -> Tensor:
+        codec, (height, width, _) = self.model.codec, pixels.shape
         # What the latents cover, in the photo's pixels: all of it if resized, more if padded.
-        padded = source.shape[2] * codec.factor, source.shape[3] * codec.factor
-        extent = padded if codec.working_size is None else (height, width)
-        if not settings.detail_transfer:
-            decoded = codec.images(result)
-            if extent != padded:
-                decoded = F.interpolate(decoded, extent, mode="bicubic", antialias=True)
-            return from_batch(decoded[..., :height, :width].to(pixels.device), pixels.dtype)
-        return apply_maps(pixels, *self.maps(source, result), extent)
+        unit = 1 if codec.working_size else codec.factor
+        extent = height + -height % unit, width + -width % unit
+        if self.model.restore.detail_transfer:
+            return apply_maps(pixels, change[:, :3], change[:, 3:], extent)
+        if change.shape[2:] != extent:
+            change = F.interpolate(change, extent, mode="bicubic", antialias=True)
+        return from_batch(change[..., :height, :width].to(pixels.device), pixels.dtype)
 
     def maps(self, source: Tensor, result: Tensor) -> tuple[Tensor, Tensor]:
         """Fitting from the decoded source rather than from the photo lets the codec's errors cancel."""

@@ -71,7 +71,7 @@ def apply_maps(image: Tensor, gain: Tensor, offset: Tensor, extent: tuple[int, i
     # Row y is a blend of two rows of the maps, with tent weights around its position among them.
     position = ((torch.arange(height) + 0.5) * cells / extent[0] - 0.5).clamp(0, cells - 1)
     above = position.long().tolist()
-    position, numbers = position.to(image.device), torch.arange(cells, device=image.device)
+    position, numbers = position.to(image.device, non_blocking=True), torch.arange(cells, device=image.device)
     result = torch.empty(height, width * 3, dtype=image.dtype, device=image.device)
     strip = max(VALUES_PER_STRIP // (width * 3), 1) if image.is_cpu else height
     for top in range(0, height, strip):
