@@ -1,10 +1,13 @@
 """The training step beside the plain eager fp32 one."""
 
 import tempfile
+import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 import torch
 from timing import milliseconds
@@ -17,7 +20,7 @@ from emb3dm.files import write_json
 from emb3dm.stages.graph import PATHS
 from emb3dm.training.engine import Engine
 from emb3dm.training.loop import engine_for
-from emb3dm.training.objective import Objective
+from emb3dm.training.objective import Batch, Objective
 from emb3dm.training.stage1 import Stage1Objective
 from emb3dm.training.stage2 import Stage2Objective
 
@@ -34,18 +37,24 @@ def made_up_cache(folder: Path, params: Params) -> LatentCache:
 
 
 def compare(label: str, config: Training, objective: Callable[[], Objective], rounds: int = 20) -> None:
-    steps = count()
+    waits, steps = [], defaultdict(count)
 
     def step(engine: Engine) -> None:
-        engine.step(next(steps), 1e-5)
+        engine.step(next(steps[engine]), 1e-5)
+
+    def timed_batch(step: int) -> Batch:
+        start = time.perf_counter()
+        batch = Engine.batch(ours, step)
+        waits.append(1000 * (time.perf_counter() - start))
+        return batch
 
     plain, ours = Engine(objective(), config.model_copy(update={"precision": "fp32"})), engine_for(objective(), config)
     ours.compile()
-    works: dict[str, Callable[[], object]] = {"plain": partial(step, plain), "ours": partial(step, ours)}
-    times = milliseconds(works | {"data": lambda: ours.batch(next(steps))}, rounds, repeats=20)
+    ours.batch = timed_batch
+    times = milliseconds({"plain": partial(step, plain), "ours": partial(step, ours)}, rounds, repeats=20)
     print(
         f"training, {label}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "
-        f"eager fp32 ({times['plain']:.1f} ms); drawing the batch is {times['data'] / times['ours']:.1%} of it"
+        f"eager fp32 ({times['plain']:.1f} ms); getting the batch is {median(waits) / times['ours']:.1%} of it"
     )
 
 

@@ -10,7 +10,7 @@ from emb3dm.codecs.pool import PoolCodec
 from emb3dm.data.store import Store, write_store
 from emb3dm.training.augment import behind
 from emb3dm.training.foregrounds import lacks_foregrounds, silhouette
-from tests.training.test_objectives import CPU, augmented_only_by, stage1
+from tests.training.test_objectives import augmented_only_by, stage1
 
 
 @given(st.integers(0, 4), st.booleans(), st.integers(0, 1000))
@@ -71,7 +71,7 @@ def test_a_foreground_is_clear_and_the_haze_behind_it_is_thicker(cache, tmp_path
 def test_only_dehazing_gets_foregrounds_and_more_clear_crops(cache, tmp_path, capsys, in_front, share, clear):
     objective = stage1(with_photos(cache, tmp_path, in_front=in_front), "train_stage1.foreground_share=0.3")
     assert ("foreground_share applies" in capsys.readouterr().out) == bool(share)
-    batch = objective.batch(0, 0, range(1000), CPU)
+    batch = objective.batch(0, 0, range(1000))
     dehazing, has_one = batch["steps"][:, 0] > 0, (batch.get("depth", torch.ones(1000, 1)) != 1).flatten(1).any(1)
     hazeless = objective.augmented(batch).diff(dim=1).flatten(1).eq(0).all(1)
     assert float(has_one[dehazing].float().mean()) == pytest.approx(share, abs=0.04) and not has_one[~dehazing].any()

@@ -42,7 +42,7 @@ class CodecObjective(Objective):
         self.discriminator = patch_discriminator()
         self.adversarial = False
         if isinstance(codec, VQGAN):
-            seeds = self.batch(config.seed, 0, range(CODEBOOK_SEED_CROPS), torch.device("cpu"))
+            seeds = self.batch(config.seed, 0, range(CODEBOOK_SEED_CROPS))
             codec.seed_codebook(seeds["image"])
 
     def begin(self, step: int, steps: int, averaged: nn.Module) -> None:

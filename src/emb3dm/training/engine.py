@@ -1,5 +1,6 @@
 """What turns a loss into new weights: plain PyTorch, in one process."""
 
+import os
 from collections.abc import Iterator
 
 import torch
@@ -8,6 +9,7 @@ from torch import Tensor, nn
 from emb3dm.config.schema import Training
 from emb3dm.device import best_device, mixed_precision, place, reuse_freed_memory
 from emb3dm.processes import rank, world_size
+from emb3dm.training.ahead import drawn_ahead
 from emb3dm.training.checkpoint import Tensors, restore_state, state_of
 from emb3dm.training.compiling import compile_if_possible
 from emb3dm.training.muon import Muon
@@ -19,6 +21,8 @@ class Engine:
 
     def __init__(self, objective: Objective, config: Training) -> None:
         self.device, self.objective, self.config = best_device(), objective, config
+        self.coming: Iterator[Batch] = iter(())
+        self.expected: object = None
         reuse_freed_memory()
         self.put_on_device()
         self.weights = {name: weight for name, weight in objective.named_parameters() if weight.requires_grad}
@@ -37,10 +41,20 @@ class Engine:
     def compile(self) -> None:
         compile_if_possible(self.objective, self.device)
 
-    def batch(self, step: int) -> Batch:
+    def draw(self, step: int) -> Batch:
         """This process's share of the step's batch."""
         size = self.config.batch_size // world_size()
-        return self.objective.batch(self.config.seed, step, range(rank() * size, (rank() + 1) * size), self.device)
+        return self.objective.batch(self.config.seed, step, range(rank() * size, (rank() + 1) * size))
+
+    def batch(self, step: int) -> Batch:
+        """The same, on the device. A GPU's are drawn ahead, until the steps or the objective's mode break off."""
+        if self.device.type != "cuda" or os.name != "posix":
+            return {name: values.to(self.device) for name, values in self.draw(step).items()}
+        mode = self.objective.mode()
+        if self.expected != (step, mode):
+            self.coming = drawn_ahead(self.draw, step, self.device)
+        self.expected = step + 1, mode
+        return next(self.coming)
 
     def set_learning_rate(self, rate: float | Tensor) -> None:
         for group in (*self.optimizer.param_groups, *self.muon.param_groups):
@@ -82,6 +96,7 @@ class Engine:
 
     def close(self) -> None:
         """Training has ended, in every process."""
+        self.coming, self.expected = iter(()), None
 
     def optimizer_state(self) -> Tensors:
         return state_of(self.optimizer, self.weights) | state_of(self.muon, self.matrices)

@@ -32,7 +32,7 @@ class Objective(nn.Module, ABC):
         """Called before each step, with the averaged weights of `model`."""
 
     def mode(self) -> object:
-        """Whatever `begin` sets that makes `forward` run other operations."""
+        """Whatever `begin` sets that makes `example` draw otherwise, or `forward` run other operations."""
         return None
 
     @abstractmethod
@@ -47,14 +47,11 @@ class Objective(nn.Module, ABC):
     def validate(self, model: nn.Module, device: torch.device) -> float:
         """A score in dB on the validation images; higher is better."""
 
-    def batch(self, seed: int, step: int, members: range, device: torch.device) -> Batch:
+    def batch(self, seed: int, step: int, members: range) -> Batch:
         """Part of a step's batch. Each example has a seed of its own, so that a step's batch is
         the same after a restart and however it is shared among processes."""
         examples = [self.example(np.random.default_rng([seed, step, i])) for i in members]
-        batch = {name: _stacked([each[name] for each in examples]) for name in examples[0]}
-        if device.type == "cuda":  # a copy from pageable memory would wait for the GPU
-            batch = {name: values.pin_memory() for name, values in batch.items()}
-        return {name: values.to(device, non_blocking=True) for name, values in batch.items()}
+        return {name: _stacked([each[name] for each in examples]) for name in examples[0]}
 
 
 def validation_crops(store: Store, index: int, size: int) -> Tensor:

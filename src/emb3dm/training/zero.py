@@ -66,6 +66,7 @@ class ZeroEngine(Engine):
 
     def close(self) -> None:
         """A gloo thread that still holds a tensor when Python exits aborts the process."""
+        super().close()
         distributed.barrier(self.host_group)
         distributed.destroy_process_group()
         del self.host_group  # dropping the last reference joins the group's threads
