@@ -57,7 +57,7 @@ def test_the_discriminator_changes_the_gradient_and_not_the_loss_that_divergence
     write_store(tmp_path / "images", [to_batch(torch.from_numpy(scene(0)))])
     images, codec = Store(tmp_path / "images"), new_codec(CodecDesign(kind="vqgan", codebook_size=16))
     objective = CodecObjective(codec, CodecTraining(crop=4, adversarial_weight=1.0), images, images)
-    batch, losses = objective.batch(0, 0, range(2), torch.device("cpu")), []
+    batch, losses = objective.batch(0, 0, range(2)), []
     for step in (0, 1):
         objective.begin(step, 2, codec)
         losses.append(objective(batch))

@@ -53,7 +53,7 @@ def test_replayed_training_follows_plain_training(cache, setting):
 @pytest.fixture(params=["vqgan", "VQModel", "AutoencoderKL"])
 def codec_settings(request, tmp_path):
     if request.param == "vqgan":
-        return ["codec.kind=vqgan"]
+        return ["codec.kind=vqgan", "codec.training.steps=16"]
     save_autoencoder(tmp_path / "source", request.param)
     return ["codec.kind=pretrained", f"codec.source={tmp_path / 'source'}"]
 
