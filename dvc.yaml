@@ -96,6 +96,7 @@ stages:
     - src/emb3dm/replay.py
     - src/emb3dm/stages/codec.py
     - src/emb3dm/storage.py
+    - src/emb3dm/training/ahead.py
     - src/emb3dm/training/autoencoding.py
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/compiling.py
@@ -184,6 +185,7 @@ stages:
     - src/emb3dm/replay.py
     - src/emb3dm/stages/train_stage1.py
     - src/emb3dm/storage.py
+    - src/emb3dm/training/ahead.py
     - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py
@@ -272,6 +274,7 @@ stages:
     - src/emb3dm/replay.py
     - src/emb3dm/stages/train_stage2.py
     - src/emb3dm/storage.py
+    - src/emb3dm/training/ahead.py
     - src/emb3dm/training/augment.py
     - src/emb3dm/training/bridging.py
     - src/emb3dm/training/checkpoint.py

@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -37,7 +37,8 @@ def made_up_cache(folder: Path, params: Params) -> LatentCache:
 
 
 def compare(label: str, config: Training, objective: Callable[[], Objective], rounds: int = 20) -> None:
-    waits, steps = [], defaultdict(count)
+    waits: list[float] = []
+    steps: dict[Engine, Iterator[int]] = defaultdict(count)
 
     def step(engine: Engine) -> None:
         engine.step(next(steps[engine]), 1e-5)
@@ -50,7 +51,7 @@ def compare(label: str, config: Training, objective: Callable[[], Objective], ro
 
     plain, ours = Engine(objective(), config.model_copy(update={"precision": "fp32"})), engine_for(objective(), config)
     ours.compile()
-    ours.batch = timed_batch
+    ours.batch = timed_batch  # type: ignore[method-assign]
     times = milliseconds({"plain": partial(step, plain), "ours": partial(step, ours)}, rounds, repeats=20)
     print(
         f"training, {label}: {times['ours']:.1f} ms a step, {times['plain'] / times['ours']:.2f}x the rate of plain "

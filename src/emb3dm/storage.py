@@ -78,7 +78,8 @@ def reading(location: str) -> Iterator[Path | None]:
 def writing(location: str) -> Iterator[Path]:
     """A local path to write. The location gets all of it or none; large files go up in parts."""
     if not is_s3(location):
-        with replacing(Path(location), socket.gethostname()) as path:  # pods may share a volume
+        # Pods may share a volume, and DVC's experiments, which run in folders of their own, share checkpoints.
+        with replacing(Path(location), f"{socket.gethostname()}:{Path.cwd()}") as path:
             yield path
         return
     with tempfile.TemporaryDirectory() as scratch:

@@ -16,6 +16,7 @@ from emb3dm.cluster import steps
 from emb3dm.data.photo import Photo
 from emb3dm.processes import free_port
 from emb3dm.registry import promotion
+from emb3dm.registry.versions import Decision
 from tests.helpers import hazed, save, scene, write_pairs
 from tests.servers import serving
 
@@ -127,6 +128,14 @@ def test_the_dag_does_not_undo_a_rollback_under_a_new_number(emb3dm, registry, t
     outcome = SimpleNamespace(path="decision", metadata={})
     steps.promote("{}", outcome, registration=SimpleNamespace(path="registration"))
     assert "rolled back" in outcome.metadata["reason"] and registry.champion() == "2"
+
+
+def test_rolling_back_other_settings_of_the_same_weights_rules_out_only_those(emb3dm, registry):
+    registry.client.set_model_version_tag(registry.name, "3", "model_hash", "settings")
+    for version in "13":
+        registry.crown(version, Decision("forced", "set-up"), ["1"])
+    assert emb3dm("rollback")[0] == 0
+    assert [registry.was_rolled_back(version) for version in "123"] == [False, False, True]
 
 
 def test_the_served_champion_equals_the_command_line_and_outlives_bad_images(promote, command, registry, tmp_path):

@@ -147,6 +147,21 @@ def test_an_edit_during_a_stage_fails_it_unless_it_is_for_a_later_one(workspace,
     monkeypatch.setattr("emb3dm.stages.cache_latents.run", edit)
     with pytest.raises(UserError, match=r"cache_latents ran:\s+params.yaml") if refused else nullcontext():
         run_stage("cache_latents", 1, "checkpoints")
+    assert (workspace / "artifacts/latents").exists() != refused
+
+
+def test_a_photo_that_changed_since_ingest_is_not_encoded(workspace):
+    for photo in workspace.glob("data/unpaired/hazy/*"):
+        shutil.copyfile("data/hazy/000.png", photo)
+    with pytest.raises(UserError, match=r"unpaired/hazy/\d\.png has changed"):
+        run_stage("cache_latents", 1, "checkpoints")
+
+
+def test_an_experiment_in_a_copy_keeps_its_checkpoint_in_the_real_workspace(workspace, command, monkeypatch, tmp_path):
+    monkeypatch.chdir(workspace)
+    monkeypatch.setenv("DVC_ROOT", str(tmp_path))
+    assert command("stage", "train_stage2")[0] == 0
+    assert [path.parent.parent for path in tmp_path.rglob("train_stage2-*")] == [tmp_path]
 
 
 def test_photos_that_arrive_during_ingest_fail_it(workspace, monkeypatch):

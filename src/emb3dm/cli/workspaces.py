@@ -44,14 +44,15 @@ def stage(
         int, Option(min=1, envvar="EMB3DM_PROCESSES", help="Training processes to start: one for each GPU.")
     ] = 1,
     checkpoints: Annotated[
-        str, Option(envvar="EMB3DM_CHECKPOINTS", help="Folder or s3:// prefix for checkpoints.")
-    ] = "checkpoints",
+        str, Option(envvar="EMB3DM_CHECKPOINTS", help="Folder or s3:// prefix. Default: the workspace's checkpoints/.")
+    ] = "",
 ) -> None:
     """Run one stage in this workspace. `dvc repro` calls this."""
+    from emb3dm.locate import workspace
     from emb3dm.workspace.stage import run_stage
 
     with needs_extra("pipeline"):
-        run_stage(name, processes, checkpoints)
+        run_stage(name, processes, checkpoints or str(workspace() / "checkpoints"))
 
 
 def demo_data(directory: Path) -> None:

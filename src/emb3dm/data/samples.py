@@ -9,6 +9,7 @@ from torch import Tensor
 from emb3dm.data.images import read_photo
 from emb3dm.data.tables import read_table, write_table
 from emb3dm.errors import UserError
+from emb3dm.files import file_digest
 
 DATA = "data/"
 """Starts every path in a table, and stands for the data folder wherever that is."""
@@ -48,6 +49,10 @@ class Sample:
         return [Path(path.removeprefix(DATA)) for path in (self.clear, self.hazy) if path]
 
     def read(self, data: Path) -> list[Tensor]:
+        """The images, checked against their hashes if the table gave those."""
+        for path, listed in zip(self.paths(), filter(None, (self.clear_sha256, self.hazy_sha256)), strict=False):
+            if file_digest(data / path) != listed:
+                raise UserError(f"{data / path} has changed since it was listed: run the pipeline again")
         images = [read_photo(data / path).pixels for path in self.paths()]
         return [without_border(images[0], images[1]), images[1]] if self.is_pair else images
 

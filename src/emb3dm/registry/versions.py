@@ -66,13 +66,14 @@ class Registry:
         for key, value in parts.items():
             self._tag(version, key, value)
 
-    def _ban(self, version: str) -> str:
-        """The registered model's tag for these weights. It outlasts the version, and holds for their next one."""
-        weights = self.client.get_model_version(self.name, version).tags.get(WEIGHTS, version)
-        return f"{TAG}rolled_back.{weights}"
+    def _bans(self, version: str) -> list[str]:
+        """The registered model's tags that would rule a version out: for its weights, for those with its settings,
+        and for its number. They outlast the version."""
+        tags = self.client.get_model_version(self.name, version).tags
+        return [f"{TAG}rolled_back.{name}" for name in (tags.get(WEIGHTS), tags.get("model_hash"), version) if name]
 
     def was_rolled_back(self, version: str) -> bool:
-        return self._ban(version) in self.client.get_registered_model(self.name).tags
+        return any(ban in self.client.get_registered_model(self.name).tags for ban in self._bans(version))
 
     def predecessors(self, champion: str | None) -> list[str]:
         """The champions that rolling back would go through, the nearest last."""
@@ -102,7 +103,9 @@ class Registry:
         if not earlier:
             raise UserError(f"no champion of {self.name} came before version {champion}, which stays")
         self.check_champion(champion)
-        self.client.set_registered_model_tag(self.name, self._ban(champion), champion)
+        spared = self._bans(earlier[-1])
+        ban = next(ban for ban in self._bans(champion) if ban not in spared)
+        self.client.set_registered_model_tag(self.name, ban, champion)
         self.record(champion, Decision("rolled back", f"version {earlier[-1]} was restored"))
         self.crown(earlier[-1], Decision("restored", f"version {champion} was rolled back"), earlier[:-1])
         return champion, earlier[-1]

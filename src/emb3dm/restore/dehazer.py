@@ -71,7 +71,8 @@ class Dehazer:
     ) -> list[Tensor]:
         """Images of one size. Noise is drawn for each alone, so that none depends on its place in a batch."""
         self.check_steps(steps)
-        noisy, results = seed is not None or self.model.restore.stochastic, []
+        results: list[Tensor] = []
+        noisy = seed is not None or self.model.restore.stochastic
         size, changes = 1 if noisy else self.batch_size, partial(self._changes, direction, steps, seed)
         if self.replay and not noisy:
             changes = partial(self.replay, changes, (direction, steps, self.model.restore))

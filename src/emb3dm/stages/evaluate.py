@@ -54,7 +54,8 @@ def run(
     shared, stages = (load_codec(codec), bridge, restore, load_predictor(stage1)), {"stage1": stage1, "stage2": stage2}
     dehazers = {"stage1": Dehazer(Model(*shared)), "stage2": Dehazer(Model(*shared, load_predictor(stage2)))}
     scorer, samples = Scorer(config), read_samples(split / "manifest.csv")
-    val, test = ([sample for sample in samples if sample.split == name] for name in ("val", "test"))
+    held_out = read_samples(split / "evaluation.csv")
+    val, test = ([sample for sample in held_out if sample.split == name] for name in ("val", "test"))
 
     validation = mean_psnr(dehazers, val, data, scorer)
     selected = max(validation, key=validation.__getitem__)

@@ -1,5 +1,6 @@
 """Keeping what DVC records of a stage true to what the stage did."""
 
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -56,4 +57,6 @@ def refusing_changes(name: str, params: Params, paths: Mapping[str, Path]) -> It
     if recipe != recipe_digest(name, sections):
         changed.append("its code, or the weights that it reads")
     if changed:
+        for path in (paths[key] for key in stage.outputs if key != "history"):  # or a waiting stage would use them
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         raise UserError(f"run `dvc repro` again, since these changed while {name} ran:\n{listing(changed)}")

@@ -66,5 +66,6 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
             discard_checkpoint_before(name, params, paths, checkpoints)
         if name not in ("ingest", "split"):  # until the data has been accepted, there is no run to mark
             stack.enter_context(marking_failure(pipeline_run))
-        with refusing_changes(name, params, paths):
-            call_stage(name, sections, paths, checkpoints, pipeline_run)
+        if is_leader():
+            stack.enter_context(refusing_changes(name, params, paths))
+        call_stage(name, sections, paths, checkpoints, pipeline_run)
