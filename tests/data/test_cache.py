@@ -14,6 +14,7 @@ from emb3dm.data.photo import Photo
 from emb3dm.data.samples import Sample, write_samples
 from emb3dm.data.store import Store, write_store
 from emb3dm.errors import UserError
+from emb3dm.files import file_digest
 from emb3dm.stages import cache_latents
 from emb3dm.stages import codec as codec_stage
 from tests.helpers import scene, tiny
@@ -76,10 +77,9 @@ def test_pairs_that_share_a_clear_image_are_one_scene(tmp_path):
         ("unpaired", "", 2),
         ("val", 4, 1),
     ]
-    samples = [
-        Sample(split, "", *(f"{n}.png" * (n != "") for n in (hazy, clear)), str(hazy), str(clear))
-        for split, clear, hazy in rows
-    ]
+    names = {number: f"{number}.png" for number in range(5)} | {"": ""}
+    hashes = {number: name and file_digest(tmp_path / name) for number, name in names.items()}
+    samples = [Sample(split, "", names[hazy], names[clear], hashes[hazy], hashes[clear]) for split, clear, hazy in rows]
     write_samples(table := tmp_path / "training.csv", samples)
     codec_stage.run(tiny().codec, training_set=table, data=tmp_path, codec=tmp_path / "codec")
     cache_latents.run(CacheLatents(), training_set=table, codec=tmp_path / "codec", data=tmp_path, latents=tmp_path)
