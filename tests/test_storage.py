@@ -70,6 +70,14 @@ def test_updates_of_a_file_take_turns(tmp_path):
     assert sorted((tmp_path / "state/file").read_text()) == list("abcd")
 
 
+def test_an_update_that_fails_leaves_the_file_as_it_was(tmp_path):
+    (file := tmp_path / "file").write_text("old")
+    with pytest.raises(UserError) as refusal, storage.updating(str(file)) as path:
+        path.write_text("new")
+        raise UserError(f"{path} is refused")
+    assert (file.read_text(), str(refusal.value)) == ("old", f"{file} is refused")
+
+
 def test_a_missing_bucket_is_an_error_and_not_a_missing_file(s3):
     with pytest.raises(UserError, match=r"s3://absent/file.*NoSuchBucket"), storage.reading("s3://absent/file"):
         pass

@@ -89,12 +89,16 @@ def writing(location: str) -> Iterator[Path]:
 
 
 @contextmanager
-def updating(location: str) -> Iterator[Path]:
-    """A local path to read and replace, with the location's content if it has any. No other writer's change is lost."""
-    if not is_s3(location):
-        with FileLock(f"{location}.lock"):
-            yield Path(location)
-        return
+def _updating_file(location: str) -> Iterator[Path]:
+    with FileLock(f"{location}.lock"), writing(location) as path:
+        path.unlink(missing_ok=True)  # what a kill left
+        if Path(location).exists():
+            shutil.copy(location, path)
+        yield path
+
+
+@contextmanager
+def _updating_object(location: str) -> Iterator[Path]:
     folder, _, name = location.rpartition("/")
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, name)
@@ -109,6 +113,19 @@ def updating(location: str) -> Iterator[Path]:
                 if error.response["Error"]["Code"] != "PreconditionFailed":
                     raise
                 raise UserError(f"another run changed {location} in the meantime: run this one again") from error
+
+
+@contextmanager
+def updating(location: str) -> Iterator[Path]:
+    """A copy of the location's content, if it has any, which replaces it if the block finishes.
+
+    No other writer's change is lost. An error about the copy names the location.
+    """
+    with (_updating_object if is_s3(location) else _updating_file)(location) as path:
+        try:
+            yield path
+        except UserError as error:
+            raise UserError(str(error).replace(str(path), location)) from error
 
 
 def delete(location: str) -> None:

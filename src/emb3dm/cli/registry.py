@@ -27,12 +27,12 @@ def _params(changes: list[str]) -> "Params":
 
 
 @contextmanager
-def _opened(name: str | None, settings: list[str] | None = None) -> Iterator["Registry"]:
+def _opened(name: str | None) -> Iterator["Registry"]:
     """With a `name`, a mistake in params.yaml does not stand in the way of a rollback."""
     from emb3dm.config.params import preset
     from emb3dm.locate import REGISTER_AGAIN
 
-    params = preset("fast", [f"mlflow.model_name={json.dumps(name)}"]) if name else _params(settings or [])
+    params = preset("fast", [f"mlflow.model_name={json.dumps(name)}"]) if name else _params([])
     with needs_extra("serve"):
         from emb3dm.registry.versions import Registry
     from mlflow import MlflowException
@@ -62,14 +62,14 @@ def promote(
     from emb3dm.data.held_out import folder_pairs, split_pairs
     from emb3dm.stages.graph import PATHS
 
-    thresholds = _params(settings or []).promote
-    with _opened(name, settings) as registry:
+    params = _params(settings or [])
+    with _opened(name or params.mlflow.model_name) as registry:
         version, folder = registry.resolve(version), data or Path(PATHS["data"])
         if force:
             decision = promotion.force(registry, version, reason)
         else:
             pairs = folder_pairs(folder) if data else split_pairs(Path(PATHS["evaluation_set"]), folder)
-            decision = promotion.promote(registry, version, thresholds, pairs, folder)
+            decision = promotion.promote(registry, version, params.promote, pairs, folder)
     print(f"version {version} {decision.verdict}: {decision.reason}")
     raise Exit(REFUSED if decision.verdict == "refused" else 0)
 

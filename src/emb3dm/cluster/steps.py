@@ -36,7 +36,7 @@ RUN_KEY = "EMB3DM_RUN_KEY"
 NEEDS_GPU = "EMB3DM_NEEDS_GPU"
 VOLUME_PATH = "/mnt/emb3dm"
 
-GLUE = ("cluster/steps.py", "cluster/origins.py", "stages/call.py", "stages/graph.py", "data/shards.py")
+GLUE = ("cluster/steps.py", "stages/call.py", "stages/graph.py", "data/shards.py")
 
 
 class Artifact(Protocol):

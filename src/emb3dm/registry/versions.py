@@ -73,7 +73,7 @@ class Registry:
         return [f"{TAG}rolled_back.{name}" for name in (tags.get(WEIGHTS), tags.get("model_hash"), version) if name]
 
     def was_rolled_back(self, version: str) -> bool:
-        return any(ban in self.client.get_registered_model(self.name).tags for ban in self._bans(version))
+        return not set(self._bans(version)).isdisjoint(self.client.get_registered_model(self.name).tags)
 
     def predecessors(self, champion: str | None) -> list[str]:
         """The champions that rolling back would go through, the nearest last."""

@@ -53,8 +53,8 @@ def run(
 ) -> None:
     shared, stages = (load_codec(codec), bridge, restore, load_predictor(stage1)), {"stage1": stage1, "stage2": stage2}
     dehazers = {"stage1": Dehazer(Model(*shared)), "stage2": Dehazer(Model(*shared, load_predictor(stage2)))}
-    scorer, samples = Scorer(config), read_samples(split / "manifest.csv")
-    held_out = read_samples(split / "evaluation.csv")
+    scorer = Scorer(config)
+    training, held_out = read_samples(split / "training.csv"), read_samples(split / "evaluation.csv")
     val, test = ([sample for sample in held_out if sample.split == name] for name in ("val", "test"))
 
     validation = mean_psnr(dehazers, val, data, scorer)
@@ -90,14 +90,14 @@ def run(
         metrics=reported,
         examples=examples.values(),
         curves=curves("Bridge", stages) | curves("Codec", {"codec": codec}),
-        pseudo_labels=pictures.pseudo_labels(dehazers["stage1"], pseudo_label, samples, data),
+        pseudo_labels=pictures.pseudo_labels(dehazers["stage1"], pseudo_label, training, data),
         strips={
             "Hazy to clear": pictures.bridge_strip(shipped, hazy, "dehaze"),
             "Clear to hazy": pictures.bridge_strip(shipped, clear, "haze"),
         },
         branches=pictures.branch_maps(shipped, hazy, load_branches(stages[selected])),
         detail_transfer=restore.detail_transfer,
-        counts=data_counts(samples),
+        counts=data_counts([*training, *test]),
         set_aside=len(read_table(split / "set_aside.csv")),
         lineage={**(lineage or {}), "split_hash": tree_digest(split), "model_hash": tree_digest(model)},
     )

@@ -5,6 +5,7 @@ from functools import cache
 
 from emb3dm.files import PACKAGE, digest, file_digest
 
+MODULE = "stages/{}.py"
 NOT_IMPORTED = {
     "evaluation/report.py": ["evaluation/report.html"],
     "registry/packaging.py": ["registry/pyfunc.py"],
@@ -35,9 +36,9 @@ def _with_imports(*files: str) -> list[str]:
     return sorted(found)
 
 
-def source_files(*stages: str) -> list[str]:
+def source_files(stage: str) -> list[str]:
     """Paths within the package, sorted."""
-    return _with_imports(*(f"stages/{stage}.py" for stage in stages))
+    return _with_imports(MODULE.format(stage))
 
 
 def imports_digest(*files: str) -> str:
@@ -45,4 +46,4 @@ def imports_digest(*files: str) -> str:
 
 
 def code_digest(*stages: str) -> str:
-    return imports_digest(*source_files(*stages))
+    return imports_digest(*map(MODULE.format, stages))
