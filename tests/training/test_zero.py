@@ -3,11 +3,12 @@
 import shutil
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 
 import psutil
 import pytest
 import torch
+from filelock import FileLock
 from mlflow import MlflowClient
 from ruamel.yaml import YAML
 from safetensors.torch import load_file
@@ -15,6 +16,8 @@ from safetensors.torch import load_file
 from emb3dm.config.params import to_yaml
 from emb3dm.processes import PREEMPTED, free_port
 from emb3dm.training.history import read_history
+from emb3dm.workspace.guards import LOCK
+from emb3dm.workspace.stage import run_stage
 from tests.helpers import ROOT, run_stages, shell, tiny
 from tests.servers import running, wait_until
 
@@ -106,7 +109,19 @@ def test_with_two_processes_an_error_is_the_last_thing_shown(trained, tmp_path):
     assert printed.splitlines()[-1].startswith("error: train_stage2 needs") and "Traceback" not in printed
 
 
-def test_sigterm_saves_between_validations_and_two_processes_can_go_on(trained, tmp_path):
+def test_processes_that_find_different_checkpoints_stop(trained, tmp_path):
+    folder = workspace(trained, tmp_path / "w", tiny())
+    with chdir(folder):
+        run_stage("train_stage2", 1, "only-0")
+    command = [sys.executable, "-m", "emb3dm", "stage", "train_stage2", "--checkpoints"]
+    group = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "LOCAL_RANK": "0", **CPU}
+    with ExitStack() as stack:
+        both = [stack.enter_context(running([*command, f"only-{rank}"], folder, RANK=rank, **group)) for rank in "01"]
+        for process in both:
+            assert process.wait(120) and "found different checkpoints" in process.log.read_text()
+
+
+def test_sigterm_saves_between_validations_and_two_processes_go_on_when_it_has_ended(trained, tmp_path):
     params = tiny("train_stage2.steps=300", "train_stage2.max_epochs=null", "train_stage2.validate_every=1000")
     folder = workspace(trained, tmp_path / "w", params)
     script = """
@@ -117,5 +132,11 @@ Stage2Objective.begin = lambda self, step, *_: step == 289 and signal.raise_sign
 run_stage("train_stage2", 1, "checkpoints")
 """
     shell(sys.executable, "-c", script, cwd=folder, status=PREEMPTED, **CPU)
-    assert "resuming at step 290 of 300" in shell(*TWO, "train_stage2", cwd=folder, **CPU)
+    (folder / "checkpoints").rename(folder / "later")
+    with FileLock(folder / LOCK) as earlier_stage, running([*TWO, "train_stage2"], folder, **CPU) as launcher:
+        wait_until(lambda: "still runs" in launcher.log.read_text(), launcher)
+        assert not psutil.Process(launcher.pid).children()
+        (folder / "later").rename(folder / "checkpoints")
+        earlier_stage.release()
+        assert launcher.wait(120) == 0 and "resuming at step 290 of 300" in launcher.log.read_text()
     assert_matches_one_process(trained, folder, params, "stage2", 1e-3)

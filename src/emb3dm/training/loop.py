@@ -67,6 +67,11 @@ def train(
         average.load_state_dict(saved.pop("average"))
     config.check_processes(name, world_size())
     engine = engine_for(objective, config)
+    if engine.mean(progress.step) != progress.step:
+        raise UserError(
+            f"the processes of {name} found different checkpoints at {checkpoint}: "
+            "they must all share that location, and no other training may be writing to it"
+        )
     if config.compile_from is not None and steps >= config.compile_from:
         engine.compile()
     place(average, engine.device)

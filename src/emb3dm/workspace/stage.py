@@ -45,6 +45,8 @@ def run_stage(name: str, processes: int, checkpoints: str) -> None:
     params.check_processes(processes)
     sections = STAGES[name].sections_of(params)
     if processes > 1 and world_size() == 1 and trains(name, sections):
+        with only_stage():  # only the leader waits later, while the others would read what is still being written
+            pass
         launch(processes, "emb3dm", "stage", name, "--checkpoints", checkpoints)
         return
     paths = {key: Path(path) for key, path in PATHS.items()}
