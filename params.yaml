@@ -24,7 +24,7 @@ codec:
     batch_size: 8             # As in the stages.
     crop: 16                  # Side of a training crop, in latents.
     optimizer: "adamw"        # As in the stages.
-    learning_rate: 0.002      # Peak learning rate.
+    learning_rate: null       # Peak learning rate. null: 0.002 for vqgan, and 1e-5 for pretrained, which a higher one would damage.
     schedule: "decay"         # decay warms up, holds and falls to zero.
     weight_decay: 0.01        # 0 makes AdamW plain Adam.
     clip_norm: 1.0            # Largest norm of AdamW's gradients. null: no clipping.

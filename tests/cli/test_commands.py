@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from emb3dm import Dehazer, read_photo, write_photo
+from emb3dm.config.params import read_params
 from emb3dm.config.schema import Evaluate
 from emb3dm.data.photo import Photo
 from emb3dm.errors import UserError
@@ -168,6 +169,13 @@ def test_init_keeps_an_earlier_workspaces_unpaired_photos(command, tmp_path):
     new = save(tmp_path / "fog/a.png", hazed(scene(21)))
     assert command("init", "w", "--data", "old", "--unpaired-hazy", "fog")[0] == 0
     assert set(contents(tmp_path / "w/data/unpaired").values()) == {old.read_bytes(), new.read_bytes()}
+
+
+def test_init_takes_a_codecs_folder_from_where_it_is_typed(command, tmp_path):
+    (tmp_path / "my codecs/kl").mkdir(parents=True)
+    settings = ["--set", "codec.kind=pretrained", "--set", "codec.source=my codecs/kl"]
+    assert command("init", "w", "--data", write_pairs(tmp_path / "data", range(10)), *settings)[0] == 0
+    assert read_params(tmp_path / "w/params.yaml").codec.source == str(tmp_path / "my codecs/kl")
 
 
 def test_ingest_refuses_a_linked_folder_which_dvc_would_not_version(command, tmp_path):

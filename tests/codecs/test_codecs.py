@@ -2,7 +2,7 @@ import sys
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 
 from emb3dm.codecs.catalog import load_codec, new_codec, save_codec
 from emb3dm.config.presets import LDM_VQ_F4
@@ -94,6 +94,17 @@ def test_a_folder_with_pickled_weights_is_refused(tmp_path):
     (tmp_path / "diffusion_pytorch_model.safetensors").unlink()
     torch.save({}, tmp_path / "diffusion_pytorch_model.bin")
     with pytest.raises(UserError, match="safetensors"):
+        new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("bias", "cause"), [({}, "lacks weights"), ({"decoder.conv_out.bias": torch.zeros(5)}, "do not fit")]
+)
+def test_a_folder_whose_weights_do_not_fit_names_them(tmp_path, bias, cause):
+    save_autoencoder(tmp_path, "AutoencoderKL")
+    weights = load_file(file := tmp_path / "diffusion_pytorch_model.safetensors")
+    save_file({name: value.clone() for name, value in weights.items() if name != "decoder.conv_out.bias"} | bias, file)
+    with pytest.raises(UserError, match=rf"(?s){cause}.*decoder\.conv_out\.bias"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
 
 

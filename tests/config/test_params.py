@@ -59,3 +59,13 @@ def test_a_bad_parameter_is_named(setting):
 def test_a_misspelt_name_gets_a_suggestion():
     with pytest.raises(UserError, match="trian_stage1: no such parameter; did you mean train_stage1"):
         preset("fast", ["trian_stage1.steps=5"])
+
+
+@pytest.mark.parametrize("name", ["fast", "vqgan", "paper"])
+def test_a_pretrained_codec_is_fine_tuned_gently_in_any_preset(name):
+    def rate(*settings):
+        return preset(name, ["codec.training.steps=5", *settings]).codec.settled_training().learning_rate
+
+    pretrained = "codec.kind=pretrained", "codec.source=a/b"
+    assert rate(*pretrained) <= rate("codec.kind=vqgan") / 100
+    assert rate(*pretrained, "codec.training.learning_rate=0.5") == 0.5

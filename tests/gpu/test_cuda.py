@@ -66,7 +66,7 @@ def test_so_does_a_codecs_when_its_discriminator_joins(tmp_path, codec_settings)
 
     def make():
         torch.manual_seed(0)
-        return CodecObjective(new_codec(config), config.training, images, images), config.training
+        return CodecObjective(new_codec(config), config.training, images, images), config.settled_training()
 
     assert_replaying_changes_nothing(make)
 

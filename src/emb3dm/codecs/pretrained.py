@@ -7,7 +7,7 @@ from torch import Tensor
 
 from emb3dm.codecs.base import Codec
 from emb3dm.config.presets import LDM_VQ_F4
-from emb3dm.errors import UserError
+from emb3dm.errors import UserError, listing
 
 
 def _architecture(config: dict[str, Any]) -> Any:
@@ -44,9 +44,16 @@ class PretrainedCodec(Codec):
                 "subfolder": subfolder,
                 "use_safetensors": None if source == LDM_VQ_F4 and not Path(source).exists() else True,
             }
-            return cls(config, _architecture(config).from_pretrained(source, **options))
+            autoencoder, loading = _architecture(config).from_pretrained(source, **options, output_loading_info=True)
         except OSError as error:
-            raise UserError(f"codec.source: {source!r} is no hub model or folder with safetensors. {error}") from error
+            raise UserError(
+                f"codec.source: {source!r} is no hub model or folder with safetensors, seen from {Path.cwd()}. {error}"
+            ) from error
+        except ValueError as error:
+            raise UserError(f"codec.source: the weights in {source!r} do not fit its config.json. {error}") from error
+        if missing := sorted(loading["missing_keys"]):
+            raise UserError(f"codec.source: {source!r} lacks weights that its config.json needs:\n{listing(missing)}")
+        return cls(config, autoencoder)
 
     def design(self) -> dict[str, Any]:
         return {"config": self.config}

@@ -38,7 +38,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "vqgan": {
         "codec": {
             "kind": "vqgan",
-            "training": {"steps": 2000, "crop": 10, "learning_rate": 2e-3, "max_images": 500, "compile_from": None},
+            "training": {"steps": 2000, "crop": 10, "max_images": 500, "compile_from": None},
         },
         "network": {"whiten": False},
         "train_stage1": _VQGAN_TRAINING,
@@ -53,7 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "extremes": False,
             "channels": 4,
             "groups": 1,
-            "training": {"steps": 600, "crop": 16, "learning_rate": 2e-3, "validate_every": 100},
+            "training": {"steps": 600, "crop": 16, "validate_every": 100},
         },
         "network": {"width": 16, "multipliers": [1, 2, 3, 4], "whiten": False},
         "train_stage1": _VQGAN_TRAINING | _DEMO_TRAINING,

@@ -1,6 +1,7 @@
 """Every parameter, with its type, bounds and meaning. The defaults are the `fast` preset."""
 
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -18,6 +19,12 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
+    MAY_BE_PATHS: ClassVar[tuple[str, ...]] = ()
+
+    def local_paths(self) -> dict[str, Path]:
+        """The parameters that name a file or a folder which is there."""
+        named = {name: getattr(self, name) for name in self.MAY_BE_PATHS}
+        return {name: Path(path) for name, path in named.items() if path and Path(path).exists()}
 
 
 class Ingest(Section):
@@ -85,8 +92,8 @@ class CodecTraining(Training):
     """As in the stages."""
     optimizer: Literal["muon", "adamw"] = "adamw"
     """As in the stages."""
-    learning_rate: Positive = 7e-4
-    """Peak learning rate."""
+    learning_rate: Positive | None = None  # type: ignore[assignment]
+    """Peak learning rate. null: 0.002 for vqgan, and 1e-5 for pretrained, which a higher one would damage."""
     max_images: Count = 2000
     """At most this many training images are used."""
     codebook_weight: Annotated[float, Field(ge=0)] = 1.0
@@ -96,6 +103,8 @@ class CodecTraining(Training):
 
 
 class CodecDesign(Section):
+    MAY_BE_PATHS = ("source",)
+
     kind: Literal["pool", "vqgan", "pretrained"] = "pool"
     """pool has no weights; vqgan is trained here; pretrained is a diffusers autoencoder."""
     working_size: Count | None = 480
@@ -120,6 +129,11 @@ class CodecDesign(Section):
 
 class Codec(CodecDesign):
     training: CodecTraining = CodecTraining()
+
+    def settled_training(self) -> CodecTraining:
+        """With the learning rate for this kind of codec, unless one is given."""
+        rate = self.training.learning_rate or (1e-5 if self.kind == "pretrained" else 2e-3)
+        return self.training.model_copy(update={"learning_rate": rate})
 
     @model_validator(mode="after")
     def _fits_kind(self) -> Self:
@@ -260,6 +274,8 @@ class Restore(Sampling):
 
 
 class Evaluate(Section):
+    MAY_BE_PATHS = ("niqe_weights", "musiq_weights")
+
     no_reference: list[Literal["niqe", "musiq"]] = ["niqe", "musiq"]
     """Metrics beside PSNR and SSIM. Their weights are downloaded unless given below."""
     niqe_weights: str | None = None

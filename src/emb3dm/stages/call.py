@@ -7,7 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from emb3dm.config.schema import Codec, Evaluate, Section
+from emb3dm.config.schema import Codec, Section
 from emb3dm.errors import UserError, needs_memory
 from emb3dm.files import digest, tree_digest
 from emb3dm.imports import kept_for_good
@@ -25,12 +25,7 @@ def trains(name: str, sections: Sequence[Section]) -> bool:
 
 def recipe_digest(name: str, sections: Sequence[Section]) -> str:
     """All that decides a stage's result, other than its inputs: parameters, code, local weights and PyTorch."""
-    config, named = sections[0], []
-    if isinstance(config, Codec):
-        named = [config.source]
-    elif isinstance(config, Evaluate):
-        named = [config.niqe_weights, config.musiq_weights]
-    weights = [tree_digest(Path(path)) for path in named if path and Path(path).exists()]
+    weights = [tree_digest(path) for section in sections for path in section.local_paths().values()]
     return digest([section.model_dump() for section in sections], code_digest(name), weights, version("torch"))
 
 

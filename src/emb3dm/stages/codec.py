@@ -48,7 +48,7 @@ def run(
             write_store(training, pixels("paired", "unpaired"))
             write_store(val, pixels("val"))
             objective = CodecObjective(model, config.training, Store(training), Store(val))
-            history = train("codec.training", objective, config.training, checkpoint, log)
+            history = train("codec.training", objective, config.settled_training(), checkpoint, log)
     if is_leader():
         save_codec(codec, model)
         write_history(codec, history)

@@ -47,6 +47,14 @@ def _copies(workspace: Path, sources: list[tuple[Path, Path]]) -> dict[Path, Pat
     return copies
 
 
+def _with_absolute_paths(params: Params) -> Params:
+    """Stages run in the workspace, and not where the paths were typed."""
+    values = params.model_dump()
+    for name, section in params:
+        values[name] |= {key: str(path.resolve()) for key, path in section.local_paths().items()}
+    return Params(**values)
+
+
 def create(
     workspace: Path, params: Params, data: Path | None, hazy: Sequence[Path] = (), clear: Sequence[Path] = ()
 ) -> None:
@@ -75,7 +83,7 @@ def create(
         for place, source in copies.items():
             (workspace / "data" / place).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, workspace / "data" / place)
-        write_text(workspace / "params.yaml", to_yaml(params))
+        write_text(workspace / "params.yaml", to_yaml(_with_absolute_paths(params)))
         write_text(workspace / ".gitignore", IGNORED)
         _start_repository(workspace)
     except BaseException:
