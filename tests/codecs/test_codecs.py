@@ -87,6 +87,9 @@ def test_a_change_too_small_to_reach_another_code_shows_only_in_unquantised_mome
 def test_a_source_that_holds_no_autoencoder_names_the_setting(tmp_path):
     with pytest.raises(UserError, match=r"codec\.source"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
+    (tmp_path / "config.json").write_text('{"_class_name": "UNet2DModel"}')
+    with pytest.raises(UserError, match=r"^codec\.source holds a UNet2DModel"):
+        new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
 
 
 def test_a_folder_with_pickled_weights_is_refused(tmp_path):

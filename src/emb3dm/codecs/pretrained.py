@@ -49,6 +49,8 @@ class PretrainedCodec(Codec):
             raise UserError(
                 f"codec.source: {source!r} is no hub model or folder with safetensors, seen from {Path.cwd()}. {error}"
             ) from error
+        except UserError:
+            raise
         except ValueError as error:
             raise UserError(f"codec.source: the weights in {source!r} do not fit its config.json. {error}") from error
         if missing := sorted(loading["missing_keys"]):

@@ -51,7 +51,7 @@ def _with_absolute_paths(params: Params) -> Params:
     """Stages run in the workspace, and not where the paths were typed."""
     values = params.model_dump()
     for name, section in params:
-        values[name] |= {key: str(path.resolve()) for key, path in section.local_paths().items()}
+        values[name] |= {key: str(path.absolute()) for key, path in section.local_paths().items()}
     return Params(**values)
 
 
