@@ -171,10 +171,10 @@ def test_init_keeps_an_earlier_workspaces_unpaired_photos(command, tmp_path):
     assert set(contents(tmp_path / "w/data/unpaired").values()) == {old.read_bytes(), new.read_bytes()}
 
 
-def test_init_takes_a_codecs_folder_from_where_it_is_typed(command, tmp_path):
+def test_init_takes_a_codecs_folder_from_where_it_is_typed(tmp_path):
     (tmp_path / "my codecs/kl").mkdir(parents=True)
     settings = ["--set", "codec.kind=pretrained", "--set", "codec.source=my codecs/kl"]
-    assert command("init", "w", "--data", write_pairs(tmp_path / "data", range(10)), *settings)[0] == 0
+    shell("emb3dm", "init", "w", "--data", write_pairs(tmp_path / "data", range(10)), *settings, cwd=tmp_path)
     assert read_params(tmp_path / "w/params.yaml").codec.source == str(tmp_path / "my codecs/kl")
 
 
