@@ -102,11 +102,12 @@ def test_killed_then_preempted_a_run_ends_as_one_left_alone(trained, s3, bucket,
     assert not checkpoint()
 
 
-def test_with_two_processes_an_error_is_the_last_thing_shown(trained, tmp_path):
+def test_with_two_processes_an_error_is_the_last_thing_shown_and_fails_the_run(trained, tmp_path):
     folder = workspace(trained, tmp_path / "w", tiny())
     shutil.rmtree(folder / "artifacts/pseudo")
     printed = shell(*TWO, "train_stage2", cwd=folder, status=1, **CPU)
     assert printed.splitlines()[-1].startswith("error: train_stage2 needs") and "Traceback" not in printed
+    assert [run.info.status for run in MlflowClient(f"sqlite:///{folder}/mlflow.db").search_runs(["1"])] == ["FAILED"]
 
 
 def test_processes_that_find_different_checkpoints_stop(trained, tmp_path):

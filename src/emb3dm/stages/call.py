@@ -11,7 +11,7 @@ from emb3dm.config.schema import Codec, Section
 from emb3dm.errors import UserError, needs_memory
 from emb3dm.files import digest, tree_digest
 from emb3dm.imports import kept_for_good
-from emb3dm.processes import is_leader
+from emb3dm.processes import is_leader, on_sigterm
 from emb3dm.stages.graph import STAGES
 from emb3dm.stages.sources import code_digest
 
@@ -71,11 +71,12 @@ def marking_failure(pipeline_run: Callable[[], "PipelineRun"]) -> Iterator[None]
     try:
         yield
     except Exception as error:
-        from mlflow import MlflowException  # slow, and most stages never need it
+        with on_sigterm(lambda: None):  # torchrun sends one as soon as another process has failed
+            from mlflow import MlflowException  # slow, and most stages never need it
 
-        if isinstance(error, MlflowException):
-            raise UserError(f"MLflow failed; run again when it is back, and nothing is lost: {error}") from error
-        if is_leader():
-            with suppress(Exception):  # MLflow may have failed too, and must not hide the first error
-                pipeline_run().fail()
+            if isinstance(error, MlflowException):
+                raise UserError(f"MLflow failed; run again when it is back, and nothing is lost: {error}") from error
+            if is_leader():
+                with suppress(Exception):  # MLflow may have failed too, and must not hide the first error
+                    pipeline_run().fail()
         raise
