@@ -3,12 +3,14 @@ import sys
 import uuid
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 import emb3dm.cli
 from emb3dm.processes import free_port
 from tests.helpers import ROOT, hazed, run_stages, save, scene, tiny, write_pairs
 from tests.servers import program, serving
+from tests.workspaces import SECONDS, initialised, reproduce
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -90,6 +92,17 @@ def trained(tmp_path_factory):
         save(folder / "data/unpaired/clear" / f"{seed}.png", scene(100 + seed))
         save(folder / "data/unpaired/hazy" / f"{seed}.png", hazed(scene(200 + seed, 40, 70)))
     return run_stages(folder, tiny())
+
+
+@pytest.fixture(scope="session")
+def original(tmp_path_factory, worker_id):
+    """A workspace after `dvc repro`, made once for all workers. Tests must not change its results."""
+    base = tmp_path_factory.getbasetemp()
+    root = (base if worker_id == "master" else base.parent) / "original"
+    with FileLock(root.with_suffix(".lock")):
+        if not (root / SECONDS).exists():
+            reproduce(initialised(root))
+    return root / "w"
 
 
 @pytest.fixture(scope="session")

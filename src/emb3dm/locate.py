@@ -46,11 +46,13 @@ def model_folder(model: str) -> Iterator[Path]:
         yield Path(model)
         return
     with needs_extra("serve"):
-        import mlflow
+        from mlflow import MlflowException
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
     uri = tracking_uri()
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            folder = mlflow.artifacts.download_artifacts(model, dst_path=scratch, tracking_uri=uri, registry_uri=uri)
-        except mlflow.MlflowException as error:
+            # The rest is the code for serving: over a hundred files, at a request each.
+            folder = get_artifact_repository(model, uri, uri).download_artifacts("artifacts", scratch)
+        except MlflowException as error:
             raise UserError(f"cannot load {model}: {error.message}") from error
-        yield Path(folder, "artifacts", "model")
+        yield Path(folder, "model")

@@ -7,7 +7,8 @@ import sys
 import pytest
 from mlflow import MlflowClient
 
-from tests.helpers import ROOT, TINY_OPTIONS, contents, shell, write_pairs
+from tests.helpers import ROOT, contents, shell
+from tests.workspaces import initialised
 
 
 def executed(root):
@@ -19,14 +20,12 @@ def executed(root):
 @pytest.fixture(scope="module")
 def run(s3, mlflow_server, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kubeflow")
-    photos = write_pairs(folder / "photos", range(12))
     s3.create_bucket(Bucket="pipeline")
-    for name, content in contents(photos).items():
+    for name, content in contents(initialised(folder) / "data").items():
         s3.put_object(Bucket="pipeline", Key=f"photos/{name}", Body=content)
-    shell("emb3dm", "init", "w", "--data", photos, *TINY_OPTIONS, "--set", "mlflow.model_name=dag", cwd=folder)
 
     def run(*settings, options=(), status=0):
-        settings = ("cluster.shards=2", "cluster.state=s3://pipeline/state", *settings)
+        settings = ("mlflow.model_name=dag", "cluster.shards=2", "cluster.state=s3://pipeline/state", *settings)
         options = ["--data", "s3://pipeline/photos", "--params", "w/params.yaml", *options]
         options += [word for setting in settings for word in ("--set", setting)]
         variables = {"MLFLOW_TRACKING_URI": mlflow_server, "PYTHONPATH": str(ROOT)}
@@ -37,12 +36,11 @@ def run(s3, mlflow_server, tmp_path_factory):
     return run
 
 
-def test_the_dag_gives_the_same_model_and_metrics_as_dvc(run):
-    shell("dvc", "repro", "evaluate", cwd=run.folder / "w")
+def test_the_dag_gives_the_same_model_and_metrics_as_dvc(run, original):
     outputs = min((run.folder / "local_outputs").glob("emb3dm-*")) / "evaluate"
-    expected = json.loads((run.folder / "w/reports/metrics.json").read_text())
+    expected = json.loads((original / "reports/metrics.json").read_text())
     assert json.loads((outputs / "metrics").read_text()) == expected
-    assert contents(outputs / "model") == contents(run.folder / "w/artifacts/model")
+    assert contents(outputs / "model") == contents(original / "artifacts/model")
     assert run.client.get_run(run.first.run_id).data.metrics["test.psnr"] == expected["test"]["psnr"]
 
 

@@ -17,11 +17,12 @@ from PIL import Image
 
 from emb3dm import Dehazer
 from emb3dm.data.tables import read_table
+from emb3dm.errors import UserError
 from emb3dm.files import PACKAGE
 from emb3dm.locate import model_folder
-from emb3dm.stages.graph import STAGES
 from emb3dm.workspace.dvcfile import dvc_yaml
-from tests.helpers import TINY_OPTIONS, commit, contents, hazed, save, scene, shell, write_pairs
+from tests.helpers import commit, contents, hazed, save, shell, write_pairs
+from tests.workspaces import PHOTOS
 
 
 def repro(workspace, *command, **variables):
@@ -36,19 +37,6 @@ def registry(workspace):
     return MlflowClient(f"sqlite:///{workspace / 'mlflow.db'}")
 
 
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    root = tmp_path_factory.mktemp("dvc")
-    photos = write_pairs(root / "my photos", range(12))
-    save(root / "more/a.png", hazed(scene(90)))
-    before = contents(photos)
-    shell("emb3dm", "init", "w", "--data", photos, "--unpaired-hazy", "more", *TINY_OPTIONS, cwd=root)
-    assert repro(root / "w") == list(STAGES)
-    assert contents(photos) == before and all(path.stat().st_nlink == 1 for path in photos.rglob("*.png"))
-    commit(root / "w")
-    return root / "w"
-
-
 @pytest.fixture
 def workspace(original, tmp_path):
     return shutil.copytree(original, tmp_path / "w")
@@ -56,6 +44,12 @@ def workspace(original, tmp_path):
 
 def test_the_repositorys_dvc_yaml_is_current():
     assert (Path(__file__).parents[2] / "dvc.yaml").read_text() == dvc_yaml("src/emb3dm"), "run `emb3dm sync`"
+
+
+def test_the_users_photos_are_neither_changed_nor_linked(original, tmp_path):
+    photos = original.with_name(PHOTOS)
+    assert contents(photos) == contents(write_pairs(tmp_path, range(12)))
+    assert all(path.stat().st_nlink == 1 for path in photos.rglob("*.png"))
 
 
 def test_a_second_run_does_nothing_and_results_can_be_shown(original):
@@ -96,6 +90,18 @@ print("\\n" + mlflow.pyfunc.load_model("models:/emb3dm@challenger").predict(fram
 """
     encoded = shell(sys.executable, "-c", script, cwd=original, MLFLOW_TRACKING_URI=registry(original).tracking_uri)
     assert np.array_equal(Image.open(io.BytesIO(base64.b64decode(encoded.split()[-1]))), expected)
+
+
+def test_each_kind_of_uri_gives_the_model_without_its_code(original, monkeypatch):
+    version = registry(original).get_model_version("emb3dm", "1")
+    monkeypatch.chdir(original)
+    for uri in ("models:/emb3dm/1", "models:/emb3dm@challenger", version.source, f"runs:/{version.run_id}/model"):
+        with model_folder(uri) as folder:
+            assert contents(folder) == contents(original / "artifacts/model")
+            assert not list(folder.parents[1].rglob("*.py"))
+    for uri in ("models:/emb3dm/2", "models:/emb3dm@champion", f"runs:/{version.run_id}/nothing", "models:/"):
+        with pytest.raises(UserError, match=f"cannot load {uri}"), model_folder(uri):
+            pass
 
 
 def test_a_moved_workspace_keeps_its_registered_models_and_its_own_files(original, workspace, tmp_path):

@@ -20,8 +20,9 @@ from emb3dm.errors import UserError
 from emb3dm.stages.graph import STAGES
 from emb3dm.training.history import read_history
 from emb3dm.workspace.stage import run_stage
-from tests.helpers import TINY_OPTIONS, contents, shell, tiny, write_pairs
+from tests.helpers import contents, shell, tiny, write_pairs
 from tests.servers import running, wait_until
+from tests.workspaces import SECONDS, initialised, wait_for_stage
 
 LONGER = ["train_stage1.steps=300", "train_stage1.max_epochs=null"]
 DVC_LOCKS = {".dvc/tmp/rwlock": "Unable to read RWLock-file", "dvc.lock": "dvc.lock' validation failed"}
@@ -81,26 +82,18 @@ def relayed(url):
         cut()
 
 
-def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(tmp_path):
-    shell("emb3dm", "init", "alone", "--data", write_pairs(tmp_path / "data", range(10)), *TINY_OPTIONS, cwd=tmp_path)
-    alone, killed = tmp_path / "alone", shutil.copytree(tmp_path / "alone", tmp_path / "killed")
-    started = {}
-    with running(["dvc", "repro"], alone) as process:
-        for name in STAGES:
-            wait_until(lambda name=name: f"> emb3dm stage {name}" in process.log.read_text(), process)
-            started[name] = time.monotonic()
-        assert process.wait(300) == 0
-    ends, rng = [*list(started.values())[1:], time.monotonic()], random.Random(0)
-    for (name, start), end in zip(started.items(), ends, strict=True):
+def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(original, tmp_path):
+    killed, rng = initialised(tmp_path), random.Random(0)
+    for name, seconds in json.loads(original.with_name(SECONDS).read_text()).items():
         with running(["dvc", "repro", name], killed) as process, suppress(AssertionError):
-            wait_until(lambda name=name: f"> emb3dm stage {name}" in process.log.read_text(), process)
-            time.sleep(rng.uniform(0.5, 1) * (end - start))  # the first half is spent on imports
+            wait_for_stage(name, process)
+            time.sleep(rng.uniform(0.5, 1) * seconds)  # the first half is spent on imports
         assert process.returncode in (0, -9), process.log.read_text()
         for lock in map(killed.joinpath, DVC_LOCKS):
             if lock.exists() and not lock.stat().st_size:
                 lock.unlink()
     shell("dvc", "repro", cwd=killed)
-    assert results(killed) == results(alone)
+    assert results(killed) == results(original)
     client = MlflowClient(f"sqlite:///{killed}/mlflow.db")
     assert client.get_model_version_by_alias("emb3dm", "challenger").status == "READY"
 
@@ -109,7 +102,7 @@ def test_dvc_repro_killed_in_every_stage_ends_as_one_left_alone(tmp_path):
         assert message in shell("dvc", "repro", cwd=killed, status=255)
         (killed / name).unlink()
     shell("dvc", "repro", cwd=killed)
-    assert results(killed) == results(alone)
+    assert results(killed) == results(original)
 
 
 def test_a_stage_killed_before_dvc_records_it_does_not_train_again(workspace, undisturbed, capsys):
