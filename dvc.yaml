@@ -328,6 +328,7 @@ stages:
     - src/emb3dm/data/tables.py
     - src/emb3dm/device.py
     - src/emb3dm/errors.py
+    - src/emb3dm/evaluation/choice.py
     - src/emb3dm/evaluation/curves.py
     - src/emb3dm/evaluation/dark_channel.py
     - src/emb3dm/evaluation/intervals.py

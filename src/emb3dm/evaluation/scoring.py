@@ -13,13 +13,15 @@ from emb3dm.progress import track
 from emb3dm.restore.dehazer import Dehazer
 
 
-def mean_psnr(dehazers: dict[str, Dehazer], pairs: Sequence[Sample], data: Path, scorer: Scorer) -> dict[str, float]:
+def peak_ratios(
+    dehazers: dict[str, Dehazer], pairs: Sequence[Sample], data: Path, scorer: Scorer
+) -> dict[str, list[float]]:
     ratios: dict[str, list[float]] = {name: [] for name in dehazers}
     for pair in track(pairs, "validation", len(pairs)):
         clear, hazy = pair.read(data)
         for name, dehazer in dehazers.items():
             ratios[name].append(scorer.peak_ratio(dehazer.translate(hazy, "dehaze"), clear))
-    return {name: fmean(values) for name, values in ratios.items()}
+    return ratios
 
 
 def image_scores(

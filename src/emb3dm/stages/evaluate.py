@@ -1,6 +1,7 @@
 """Choose between the stages on validation, then score everything on the test split."""
 
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
@@ -12,11 +13,12 @@ from emb3dm.data.photo import Photo
 from emb3dm.data.samples import Sample, read_samples
 from emb3dm.data.tables import read_table
 from emb3dm.evaluation import pictures
+from emb3dm.evaluation.choice import chosen_stage
 from emb3dm.evaluation.curves import curves
 from emb3dm.evaluation.intervals import interval
 from emb3dm.evaluation.metrics import Scorer
 from emb3dm.evaluation.report import data_counts, write_report
-from emb3dm.evaluation.scoring import codec_ceiling, image_scores, mean_psnr
+from emb3dm.evaluation.scoring import codec_ceiling, image_scores, peak_ratios
 from emb3dm.files import tree_digest, write_json
 from emb3dm.nn.saved import load_branches, load_predictor
 from emb3dm.restore.dehazer import Dehazer
@@ -57,8 +59,8 @@ def run(
     training, held_out = read_samples(split / "training.csv"), read_samples(split / "evaluation.csv")
     val, test = ([sample for sample in held_out if sample.split == name] for name in ("val", "test"))
 
-    validation = mean_psnr(dehazers, val, data, scorer)
-    selected = max(validation, key=validation.__getitem__)
+    validation = peak_ratios(dehazers, val, data, scorer)
+    selected = chosen_stage(validation)
     shipped = dehazers[selected]
     shipped.model.save(model)
 
@@ -69,7 +71,7 @@ def run(
     scenes, measured = [pair.scene for pair in test], [name for name in scorer.names if name not in scorer.unavailable]
     summary = {
         "selected": selected,
-        "validation": validation,
+        "validation": {name: fmean(ratios) for name, ratios in validation.items()},
         "unavailable": scorer.unavailable,
         "intervals": {
             name: {metric: interval([scores[metric] for scores in column], scenes) for metric in measured}
@@ -104,6 +106,6 @@ def run(
 
     for name, scores in means.items():
         shown = ", ".join(f"{metric} {value:.3f}" for metric, value in scores.items() if value is not None)
-        print(f"{name:<7}{shown}" + ("  (shipped: better on validation)" if name == selected else ""))
+        print(f"{name:<7}{shown}" + ("  (shipped: chosen on validation)" if name == selected else ""))
     for name, reason in scorer.unavailable.items():
         print(f"{name} is unavailable: {reason}")
