@@ -41,8 +41,8 @@ PRESETS: dict[str, dict[str, Any]] = {
             "training": {"steps": 2000, "crop": 10, "max_images": 500, "compile_from": None},
         },
         "network": {"whiten": False},
-        "train_stage1": _VQGAN_TRAINING,
-        "train_stage2": _VQGAN_TRAINING,
+        "train_stage1": _VQGAN_TRAINING | {"steps": 1000},
+        "train_stage2": _VQGAN_TRAINING | {"steps": 6000},
         "restore": {"quantise": False, "radius": 1},
     },
     "demo": {
