@@ -60,7 +60,7 @@ def run(
     val, test = ([sample for sample in held_out if sample.split == name] for name in ("val", "test"))
 
     validation = peak_ratios(dehazers, val, data, scorer)
-    selected = chosen_stage(validation)
+    selected = chosen_stage(validation, [pair.scene for pair in val])
     shipped = dehazers[selected]
     shipped.model.save(model)
 
