@@ -59,6 +59,7 @@ def report(model: Path, photo: Image.Image, peer_name: str | None, scratch: Path
     dehazer, paper = Dehazer.load(model, CPU), paper_milliseconds()
     export(dehazer, scratch / "model.onnx")
     session = session_of(scratch / "model.onnx")
+    peer = place(Peer(peer_name), CPU).eval() if peer_name else None
     for size in SIZES:
         pixels = np.array(photo.resize(size))
         ours: dict[str, Callable[[], object]] = {
@@ -67,13 +68,13 @@ def report(model: Path, photo: Image.Image, peer_name: str | None, scratch: Path
             "ONNX": partial(session.run, None, {"hazy": pixels}),
             "one copy": pixels.copy,
         }
-        times = milliseconds(ours, repeats=3)
+        theirs = peer_forms(peer, pixels, scratch / "peer.onnx") if peer and size in PEER_SIZES else {}
+        times = milliseconds(ours | theirs, repeats=3)
         apart = np.abs(session.run(None, {"hazy": pixels})[0].astype(np.int16) - dehazer(pixels)).max()
-        shown = ", ".join(f"{name} {value:.2f} ms" for name, value in times.items())
+        shown = ", ".join(f"{name} {times[name]:.2f} ms" for name in ours)
         print(f"{size[0]}x{size[1]}: {shown}; {times['dehaze'] / times['one copy']:.0f}x the copy; ", end="")
         print(f"ONNX is within {apart} grey levels", flush=True)
         if size in PEER_SIZES:
-            peer = place(Peer(peer_name), CPU).eval() if peer_name else None
-            others = milliseconds(peer_forms(peer, pixels, scratch / "peer.onnx"), 3) if peer else {}
-            for name, value in (others | {"the paper preset, extrapolated": paper[size]}).items():
+            others = {name: times[name] for name in theirs} | {"the paper preset, extrapolated": paper[size]}
+            for name, value in others.items():
                 print(f"  {name}: {value:,.0f} ms, {value / times['dehaze']:,.0f}x ours", flush=True)
