@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -153,3 +154,17 @@ def test_a_picture_that_is_replaced_under_its_name_keeps_its_side(first):
     others = [sample for sample in samples if sample.scene != f"s{test}"]
     after = split([*others, pair(99, name=f"s{test}")], Split(), before.history)
     assert scenes(after, "test") == scenes(before, "test")
+
+
+@given(st.integers(0, 99), st.sampled_from(["scene", "paper"]), st.sampled_from(["", "train", "val"]))
+def test_a_pair_of_identical_files_is_set_aside_and_changes_nothing_else(seed, protocol, part):
+    samples, config = [pair(number) for number in range(5)], Split(seed=seed, protocol=protocol)
+    twin = replace(pair(9), split=part, hazy_sha256="c9")
+    outcome = split([twin, *samples], config)
+    assert outcome.set_aside == [(twin, "its hazy and clear files are identical")]
+    assert outcome.samples == split(samples, config).samples
+
+
+def test_a_given_test_part_keeps_a_pair_of_identical_files():
+    twin = replace(pair(9), split="test", hazy_sha256="c9")
+    assert twin in split([twin, *map(pair, range(5))], Split()).samples

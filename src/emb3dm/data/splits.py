@@ -156,9 +156,20 @@ def given_parts(samples: Sequence[Sample], config: Split, outcome: Outcome) -> t
     return held, free
 
 
+def without_twins(samples: Sequence[Sample], outcome: Outcome) -> list[Sample]:
+    """In validation, a pair of identical files would favour untrained weights, which change nothing."""
+    kept = []
+    for sample in samples:
+        if sample.is_pair and sample.hazy_sha256 == sample.clear_sha256 and sample.split != "test":
+            outcome.set_aside.append((sample, "its hazy and clear files are identical"))
+        else:
+            kept.append(sample)
+    return kept
+
+
 def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = ()) -> Outcome:
     outcome = Outcome(history=list(history))
-    held, samples = given_parts(samples, config, outcome)
+    held, samples = given_parts(without_twins(samples, outcome), config, outcome)
     given = {sample.split for sample in held}
     if config.protocol == "scene":
         units, linking = scene_units(samples, [] if "test" in given else history)
