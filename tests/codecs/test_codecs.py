@@ -85,6 +85,8 @@ def test_a_change_too_small_to_reach_another_code_shows_only_in_unquantised_mome
 
 
 def test_a_source_that_holds_no_autoencoder_names_the_setting(tmp_path):
+    with pytest.raises(UserError, match=r"^codec\.source: there is no folder .*moved$"):
+        new_codec(CodecDesign(kind="pretrained", source=str(tmp_path / "moved")))
     with pytest.raises(UserError, match=r"codec\.source"):
         new_codec(CodecDesign(kind="pretrained", source=str(tmp_path)))
     (tmp_path / "config.json").write_text('{"_class_name": "UNet2DModel"}')

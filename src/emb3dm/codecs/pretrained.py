@@ -38,6 +38,8 @@ class PretrainedCodec(Codec):
         """Load safetensors, by hub name or from a folder. Only the paper's own codec may come as a pickle."""
         from diffusers import VQModel
 
+        if Path(source).is_absolute() and not Path(source).exists():
+            raise UserError(f"codec.source: there is no folder {source}")
         try:
             config = VQModel.load_config(source, subfolder=subfolder)
             options = {
