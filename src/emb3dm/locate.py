@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote
 
 from emb3dm.credentials import header_value, refuse_credentials
 from emb3dm.errors import UserError, needs_extra
@@ -21,6 +22,10 @@ def workspace() -> Path:
     return Path(os.environ.get("DVC_ROOT", ".")).resolve()
 
 
+def is_workspaces(uri: str) -> bool:
+    return Path(uri.removeprefix(SQLITE)).resolve() == (workspace() / DATABASE).resolve()
+
+
 def tracking_uri(must_exist: bool = True) -> str:
     """MLFLOW_TRACKING_URI, or else the workspace's SQLite file."""
     database = workspace() / DATABASE
@@ -34,6 +39,11 @@ def tracking_uri(must_exist: bool = True) -> str:
         refuse_credentials(uri, "MLFLOW_TRACKING_URI", "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD")
         if TOKEN in os.environ:
             os.environ[TOKEN] = header_value(os.environ[TOKEN], TOKEN)
+    if is_workspaces(uri) and ("?" in (path := str(database)) or unquote(path) != path):
+        raise UserError(
+            f"MLflow would read {path} as a URL, and use another folder: "
+            "move the workspace to a path without ? and without codes such as %20"
+        )
     if uri.startswith(SQLITE):
         follow_move(Path(uri.removeprefix(SQLITE)))
     return uri

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 from mlflow import MlflowClient
 
+from emb3dm.errors import UserError
 from emb3dm.local_store import DATABASE, make_whole
+from emb3dm.locate import tracking_uri
 from emb3dm.registry.tracking import connect
 from tests.helpers import shell
 
@@ -57,3 +59,23 @@ def test_a_copy_that_fails_leaves_nothing_of_itself(tmp_path):
     with pytest.raises(OSError, match=r"cannot write .*mlflow\.db"):
         make_whole(tmp_path / DATABASE, tables("experiment_tags", "taken"))
     assert list(schema(tmp_path / DATABASE)) == ["taken"]
+
+
+@pytest.mark.parametrize("name", ["My%20Work", "100%bad", "haze?"])
+@pytest.mark.parametrize("uri", ["", f"sqlite:///{DATABASE}"])
+def test_a_workspace_that_mlflow_would_misread_is_refused_and_nothing_is_written(tmp_path, monkeypatch, name, uri):
+    (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / name)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(UserError, match="move the workspace"):
+        connect(must_exist=False)
+    assert list(tmp_path.rglob("*")) == [tmp_path / name]
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", elsewhere := f"sqlite:///{tmp_path}/own.db")
+    assert tracking_uri() == elsewhere
+
+
+def test_a_percent_sign_that_starts_no_code_is_accepted(tmp_path, monkeypatch):
+    (folder := tmp_path / "100% haze #1").mkdir()
+    monkeypatch.chdir(folder)
+    assert connect(must_exist=False).create_experiment("haze") == "1"
+    assert list(tmp_path.iterdir()) == [folder]

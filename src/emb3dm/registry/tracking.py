@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Self
 
 from mlflow import MlflowClient, MlflowException
@@ -12,19 +11,15 @@ from mlflow.entities import Param
 from emb3dm.config.schema import Params
 from emb3dm.errors import UserError
 from emb3dm.local_store import DATABASE, IN_WORKSPACE, files_beside, make_whole
-from emb3dm.locate import SQLITE, tracking_uri, workspace
+from emb3dm.locate import SQLITE, is_workspaces, tracking_uri, workspace
 
 RUN_KEY = "emb3dm.run_key"
 WEIGHTS = "weights_hash"
 LINEAGE = ("git_commit", "code_hash", "data_hash", "data_source", "data_version")
 
 
-def _is_workspaces(uri: str) -> bool:
-    return Path(uri.removeprefix(SQLITE)).resolve() == (workspace() / DATABASE).resolve()
-
-
 def connect(must_exist: bool = True) -> MlflowClient:
-    if _is_workspaces(uri := tracking_uri(must_exist)):
+    if is_workspaces(uri := tracking_uri(must_exist)):
         make_whole(workspace() / DATABASE, lambda path: MlflowClient(f"{SQLITE}{path}").search_experiments())
     return MlflowClient(uri, uri)
 
@@ -55,7 +50,7 @@ class PipelineRun:
             if experiment.lifecycle_stage != "active":
                 raise UserError(f"MLflow's experiment {name} is deleted: restore it, or change mlflow.experiment")
             experiment_id = experiment.experiment_id
-        elif _is_workspaces(client.tracking_uri):
+        elif is_workspaces(client.tracking_uri):
             experiment_id = client.create_experiment(name, str(files_beside(database)), {IN_WORKSPACE: "true"})
         else:
             experiment_id = client.create_experiment(name)
