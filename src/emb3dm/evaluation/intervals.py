@@ -1,5 +1,6 @@
 """How far a mean over a few images can be trusted."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -19,7 +20,7 @@ def standard_error(values: Sequence[float], scenes: Sequence[str]) -> float:
     """Of the mean: between scenes, or between images where that is larger, as with a single scene. 0 for one image."""
     shares = (np.array(values) - np.mean(values)) / len(values)
     of_scenes = np.array([sum(group) for group in _by_scene(shares.tolist(), scenes)])
-    return max(float(each @ each * len(each) / max(len(each) - 1, 1)) for each in (shares, of_scenes)) ** 0.5
+    return math.sqrt(max(each @ each * len(each) / max(len(each) - 1, 1) for each in (shares, of_scenes)))
 
 
 def interval(values: Sequence[float], scenes: Sequence[str], confidence: float = 0.95) -> tuple[float, float]:
