@@ -280,6 +280,7 @@ stages:
     - src/emb3dm/training/checkpoint.py
     - src/emb3dm/training/compiling.py
     - src/emb3dm/training/engine.py
+    - src/emb3dm/training/fading.py
     - src/emb3dm/training/foregrounds.py
     - src/emb3dm/training/history.py
     - src/emb3dm/training/loop.py

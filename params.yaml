@@ -132,6 +132,7 @@ train_stage2:
   overlay_share: 0.1          # pool: share of crops that get a caption or a border, which teaches the model to see haze past them.
   foreground_share: 0.1       # pool: share of dehazing crops that get a clear foreground, if unpaired hazy photos show more than pairs do.
   real_share: 0.85            # Share of real pairs mixed in with the pseudo-pairs.
+  faded_share: 0.08           # pool: share of crops that are clear but have grey blacks, which teaches the model to leave such photos alone.
 
 restore:
   steps: 1                    # Sampling steps.

@@ -81,7 +81,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "train_stage1": {**_PUBLISHED_TRAINING, "dehaze_share": 0.5},
         "pseudo_label": _PUBLISHED_WINDOW,
-        "train_stage2": {**_PUBLISHED_TRAINING, "real_share": 0.0},
+        "train_stage2": {**_PUBLISHED_TRAINING, "real_share": 0.0, "faded_share": 0.0},
         "restore": {
             **_PUBLISHED_WINDOW,
             "steps": 200,

@@ -256,6 +256,8 @@ class PseudoLabel(Sampling):
 class Stage2(BridgeTraining):
     real_share: Share = 0.85
     """Share of real pairs mixed in with the pseudo-pairs."""
+    faded_share: Share = 0.08
+    """pool: share of crops that are clear but have grey blacks, which teaches the model to leave such photos alone."""
 
 
 class Restore(Sampling):
