@@ -165,6 +165,12 @@ def test_a_pair_of_identical_files_is_set_aside_and_changes_nothing_else(seed, p
     assert outcome.samples == split(samples, config).samples
 
 
+def test_too_few_scenes_are_traced_to_the_pairs_that_were_set_aside():
+    twins = [replace(pair(number), hazy_sha256=f"c{number}") for number in range(4)]
+    with pytest.raises(UserError, match=r"(?s)show 0 different scenes.*4 set aside.*files are identical"):
+        split(twins, Split())
+
+
 def test_a_given_test_part_keeps_a_pair_of_identical_files():
     twin = replace(pair(9), split="test", hazy_sha256="c9")
     assert twin in split([twin, *map(pair, range(5))], Split()).samples

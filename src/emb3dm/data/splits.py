@@ -9,7 +9,7 @@ import numpy as np
 from emb3dm.config.schema import Split
 from emb3dm.data.duplicates import neighbours
 from emb3dm.data.samples import Sample
-from emb3dm.errors import UserError
+from emb3dm.errors import UserError, listing
 from emb3dm.files import digest
 
 HELD_OUT = 0.1
@@ -38,6 +38,10 @@ class Outcome:
     set_aside: list[tuple[Sample, str]] = field(default_factory=list)
     history: list[Sample] = field(default_factory=list)
     """Every sample ever split with this seed; `split` is its side, `test` or `train`."""
+
+    def set_aside_listing(self) -> str:
+        reasons = [f"{sample.hazy or sample.clear}: {reason}" for sample, reason in self.set_aside]
+        return f"{len(reasons)} set aside:\n{listing(reasons)}"
 
 
 def deleted(samples: Sequence[Sample], history: Sequence[Sample]) -> list[Sample]:
@@ -177,9 +181,15 @@ def split(samples: Sequence[Sample], config: Split, history: Sequence[Sample] = 
     else:
         units = [Unit([replace(sample, scene=sample.hazy or sample.clear)]) for sample in samples]
 
+    try:
+        assigned = assign(units, config, given)
+    except UserError as error:
+        if not outcome.set_aside:
+            raise
+        raise UserError(f"{error}\n{outcome.set_aside_listing()}") from error
     placed = [
         replace(sample, split=name, scene=unit.scene)
-        for name, members in assign(units, config, given).items()
+        for name, members in assigned.items()
         for unit in members
         for sample in unit.samples
     ]

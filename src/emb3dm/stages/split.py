@@ -8,7 +8,6 @@ from emb3dm.data import splits
 from emb3dm.data.samples import read_samples, write_samples
 from emb3dm.data.split_history import read_history, write_history
 from emb3dm.data.tables import write_table
-from emb3dm.errors import listing
 
 
 def run(config: Split, *, catalog: Path, split: Path, history: Path) -> None:
@@ -27,4 +26,4 @@ def run(config: Split, *, catalog: Path, split: Path, history: Path) -> None:
     counts = Counter(sample.split for sample in outcome.samples)
     print(", ".join(f"{counts[name]} {name}" for name in ("paired", "unpaired", "val", "test")))
     if aside:
-        print(f"{len(aside)} set aside:\n{listing([f'{hazy or clear}: {reason}' for hazy, clear, reason in aside])}")
+        print(outcome.set_aside_listing())
