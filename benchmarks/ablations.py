@@ -46,7 +46,7 @@ GROUPS: dict[str, list[list[str]]] = {
     ],
     "augmentation": [[f"train_stage1.{key}=0" for key in keys] for keys in ((), *AUGMENTATIONS)],
     "scarcity": [[], ["train_stage1.few_scenes=0"], ["train_stage1.transplant_share=0"]],
-    "stage2": [[], ["train_stage2.real_share=0"]],
+    "stage2": [[], ["train_stage2.real_share=0"], ["train_stage2.faded_share=0"]],
 }
 """Only the last group goes on to stage 2."""
 

@@ -95,6 +95,7 @@ print("\\n" + mlflow.pyfunc.load_model("models:/emb3dm@challenger").predict(fram
 def test_each_kind_of_uri_gives_the_model_without_its_code(original, monkeypatch):
     version = registry(original).get_model_version("emb3dm", "1")
     monkeypatch.chdir(original)
+    assert json.loads((original / "reports/registration.json").read_bytes())["model_uri"] == "models:/emb3dm/1"
     for uri in ("models:/emb3dm/1", "models:/emb3dm@challenger", version.source, f"runs:/{version.run_id}/model"):
         with model_folder(uri) as folder:
             assert contents(folder) == contents(original / "artifacts/model")

@@ -58,5 +58,6 @@ def run(
         version = registered.version
         client.set_registered_model_alias(name, "challenger", version)
         client.set_tag(pipeline_run.id, "model_version", version)
-        write_json(registration, {"name": name, "version": str(version), "run_id": pipeline_run.id})
+        record = {"name": name, "version": str(version), "model_uri": f"models:/{name}/{version}"}
+        write_json(registration, record | {"run_id": pipeline_run.id})
     print(f"version {version} is models:/{name}@challenger")
