@@ -27,7 +27,7 @@ def test_a_faded_crop_has_the_statistics_of_faded_pixels(seed, extremes):
         patch.setattr(fading, "TINTED_SHARE", 0)
         faded = fading.faded(lambda: cells, np.random.default_rng(seed))
     lift = torch.from_numpy((faded[:3] - cells[:3]).mean((1, 2)) / (1 - cells[:3]).mean((1, 2)))[:, None, None]
-    assert 0 < lift.min() and lift.max() < 0.35
+    assert lift.min() > 0 and lift.max() < 0.35
     np.testing.assert_allclose(faded, codec.encode(photo + lift * (1 - photo))[0], atol=3e-3)
 
 
