@@ -108,7 +108,7 @@ def test_the_teacher_makes_the_input_side_of_an_em_pair(cache, step, made, direc
 @pytest.mark.parametrize("share", [0, 0.5])
 def test_stage_2_mixes_in_the_set_share_of_real_pairs(cache, tmp_path, share):
     write_store(tmp_path / "pseudo", [torch.full((2, cache.channels, 8, 8), 7.0)])
-    params = tiny(f"train_stage2.real_share={share}")
+    params = tiny(f"train_stage2.real_share={share}", "train_stage2.faded_share=0")
     objective = Stage2Objective(params.train_stage2, params.network, params.bridge, cache, Store(tmp_path / "pseudo"))
     real = objective.batch(0, 0, range(400))["pair"][:, 0, 0, 0, 0] != 7
     assert float(real.float().mean()) == pytest.approx(share, rel=0.15)
