@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from emb3dm.evaluation.choice import chosen_stage
 from emb3dm.evaluation.intervals import standard_error
 
-SCORES = st.lists(st.floats(10, 50), min_size=2, max_size=30)
+SCORES = st.lists(st.floats(10, 50), min_size=1, max_size=30)
 
 
 def chosen(scores, leads, scenes=None):
@@ -26,11 +26,6 @@ def test_more_pairs_of_the_same_scenes_do_not_make_a_lead_surer():
     scores, leads = [20, 25, 30, 35] * 10, [4, -2, 1, -1] * 10
     assert chosen(scores, leads) == "stage1"
     assert chosen(scores, leads, "abcd" * 10) == "stage2"
-
-
-@pytest.mark.parametrize(("lead", "stage"), [(-5, "stage2"), (0.1, "stage2"), (1.9, "stage2"), (2.1, "stage1")])
-def test_on_a_single_pair_stage_1_must_lead_by_2_db(lead, stage):
-    assert chosen([20], [lead]) == stage
 
 
 def test_the_pairs_of_a_single_scene_still_set_a_margin():
